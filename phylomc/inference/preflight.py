@@ -11,6 +11,7 @@ from phylomc.config import McmcConfig
 from phylomc.data.partitions import Partition
 from phylomc.data.text import listing, plural
 from phylomc.errors import InputError
+from phylomc.likelihood.process import padded_rows
 from phylomc.models.model import ABSENT, Component, Model
 from phylomc.models.strings import ModelSpec
 
@@ -25,7 +26,7 @@ _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 def _node_bytes(component: Component, size: int) -> int:
     """A partial and two messages, of which repeats spare about half for DNA; the patterns' classes; and matrices."""
-    rows = component.patterns.states + -component.patterns.states % 4
+    rows = padded_rows(component)
     copies = 2 if rows == 4 else 3
     per_pattern = copies * component.categories * (rows + rows // 4) * size + _CLASS_BYTES
     return (len(component.patterns.weights) + _PADDING) * per_pattern + 4 * component.categories * rows**2 * size

@@ -10,7 +10,7 @@ from phylomc.compiled.simd import aligned_zeros, lanes_of
 from phylomc.errors import InputError
 from phylomc.likelihood.cache import JOIN_BLOCKS, NO_SLOT, STALE, Cache, Sent
 from phylomc.likelihood.kernels import Buffers
-from phylomc.likelihood.process import new_process
+from phylomc.likelihood.process import new_process, padded_rows
 from phylomc.likelihood.repeats import Offsets, new_repeats
 from phylomc.models.model import ABSENT, Component, Model
 
@@ -28,10 +28,6 @@ class Tips(NamedTuple):
     classes: Offsets  # [taxon, pattern]: where each mask's record is, among the symbols'
 
 
-def _rows(component: Component) -> int:
-    return component.patterns.states + -component.patterns.states % QUAD
-
-
 def new_tips(component: Component, dtype: DTypeLike) -> Tips:
     masks, states = component.patterns.masks, component.patterns.states
     if component.variable_only:
@@ -41,7 +37,7 @@ def new_tips(component: Component, dtype: DTypeLike) -> Tips:
     padded = padded.reshape(len(masks), -1)
     padded[:, : masks.shape[1]] = masks
     padded[:, masks.shape[1] :] = 2**states - 1
-    symbols, size = np.unique(padded), component.categories * _rows(component)
+    symbols, size = np.unique(padded), component.categories * padded_rows(component)
     if (classes := max(padded.shape[1], len(symbols))) * size > np.iinfo(np.uint32).max:
         raise InputError(f"{classes:,} site patterns are too many for one partition under this model; split it")
     return Tips(padded, symbols, np.array([symbols.searchsorted(row).astype(np.uint32) * size for row in padded]))
@@ -49,7 +45,8 @@ def new_tips(component: Component, dtype: DTypeLike) -> Tips:
 
 def _new_buffers(component: Component, tips: Tips, dtype: DTypeLike, partials: int, stores: int) -> Buffers:
     """`stores` is the room for messages, after which come the symbols' records."""
-    (taxa, padded), categories, rows, width = tips.masks.shape, component.categories, _rows(component), lanes_of(dtype)
+    (taxa, padded), categories = tips.masks.shape, component.categories
+    rows, width = padded_rows(component), lanes_of(dtype)
     weights = aligned_zeros(padded, dtype)
     weights[: len(component.patterns.weights)] = component.patterns.weights
     symbols = np.tile(tips.symbols[:, None] >> np.arange(rows) & 1, categories).ravel()
@@ -79,15 +76,17 @@ def _new_sent(taxa: int) -> Sent:
     return Sent(start=start, split=np.zeros(nodes, np.uint64), sorting=sorting, half=half, length=np.zeros(nodes))
 
 
-def _sortings(model: Model, taxa: int) -> int:
+def sortings_kept(model: Model) -> int:
+    """By each component."""
+    taxa = len(model.components[0].patterns.masks)
     patterns = sum(len(component.patterns.weights) for component in model.components)
     return min(max(SORTED_PATTERNS // patterns, taxa), MOST_SORTINGS_PER_TAXON * taxa)
 
 
-def new_cache(model: Model, component: Component, tips: Tips, dtype: DTypeLike, lingers: bool) -> Cache:
+def new_cache(model: Model, component: Component, tips: Tips, dtype: DTypeLike, sortings: int, lingers: bool) -> Cache:
     """A caller that `lingers` evaluates one branch many times over, which is cheapest at the focus."""
     (taxa, padded), patterns, categories = tips.masks.shape, component.patterns, component.categories
-    rows, nodes, width = _rows(component), 2 * taxa - 2, lanes_of(dtype)
+    rows, nodes, width = padded_rows(component), 2 * taxa - 2, lanes_of(dtype)
     is_direct = rows == 4 and categories * rows % width == 0
     # Only the direct loop is fast enough for a path to the middle to beat the focus.
     stays_in_middle = is_direct and taxa <= MOST_TAXA_IN_MIDDLE and not lingers
@@ -108,7 +107,7 @@ def new_cache(model: Model, component: Component, tips: Tips, dtype: DTypeLike, 
         shared_states=np.bitwise_and.reduce(tips.masks),
         stays_in_middle=stays_in_middle,
         is_direct=is_direct,
-        repeats=new_repeats(tips.classes, symbols, record, _sortings(model, taxa)),
+        repeats=new_repeats(tips.classes, symbols, record, sortings),
         symbols=len(tips.symbols),
         sent=(_new_sent(taxa), _new_sent(taxa)),
         is_changed=np.zeros(nodes, np.bool_),

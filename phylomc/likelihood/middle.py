@@ -103,6 +103,8 @@ def evaluate_at_middle(cache: Cache, tree: LinkedTree, rooting: Rooting, afresh:
 def keep_messages(cache: Cache) -> None:
     """The last evaluation's take the place of the kept ones, and of all partials."""
     cache.kept, cache.slots_used = 1 - cache.kept, 0
+    if cache.stays_in_middle:
+        return
     facing, slot, half = cache.facing, cache.slot, cache.sent[cache.kept].half
     for node in range(len(facing)):
         facing[node], slot[node] = half[node], NO_SLOT

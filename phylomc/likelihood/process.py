@@ -22,11 +22,11 @@ from phylomc.compiled.simd import (
 )
 from phylomc.likelihood.eigen import diagonalise
 from phylomc.likelihood.gamma_rates import gamma_rates
+from phylomc.likelihood.kernels import LOG_2
 from phylomc.models.model import ABSENT, Component
 
 # Probabilities are kept above these, far below any that matters, so that no partial is all zeros or denormal.
 FLOORS = {"float32": 1e-12, "float64": 1e-100}
-LOG_2 = math.log(2.0)
 ROUNDER = 1.5 * 2**52  # adding it leaves no room for a fraction
 
 
@@ -58,9 +58,15 @@ class Process(Struct):
     decay: Floats  # scratch, beside them
 
 
+def padded_rows(component: Component) -> int:
+    """Its states, filled up to whole quads."""
+    return component.patterns.states + -component.patterns.states % QUAD
+
+
 def new_process(component: Component, values: int, dtype: DTypeLike) -> Process:
     states, slopes = component.patterns.states, component.categories * component.patterns.states
-    rows, padding = states + -states % QUAD, (0, -states % QUAD)
+    rows = padded_rows(component)
+    padding = (0, rows - states)
     return Process(
         states=states,
         exchange=np.ascontiguousarray(component.exchange, np.int64),

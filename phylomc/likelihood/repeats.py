@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from phylomc.compiled import Ints, Keys, Struct, kernel
 from phylomc.compiled.simd import lanes_of
-from phylomc.likelihood.rooting import MIXER
+from phylomc.tree.splits import GOLDEN_RATIO
 
 Offsets = NDArray[np.uint32]
 
@@ -70,7 +70,7 @@ def _sort(repeats: Repeats, sorting: int, in_left: Offsets, in_right: Offsets) -
         # Each pair is first written down as a new class, so that no branch hangs on whether it is one.
         one = left[count] = in_left[pattern]
         other = right[count] = in_right[pattern]
-        place = (np.uint64(one) << np.uint64(32) | np.uint64(other)) * np.uint64(MIXER) >> shift
+        place = (np.uint64(one) << np.uint64(32) | np.uint64(other)) * np.uint64(GOLDEN_RATIO) >> shift
         found = min(buckets[place], count)
         while left[found] != one or right[found] != other:
             place = (place + np.uint64(1)) & np.uint64(len(buckets) - 1)

@@ -4,8 +4,7 @@ import numpy as np
 
 from phylomc.compiled import Ints, Keys, Struct, kernel
 from phylomc.tree.linked import LinkedTree, children, is_tip, key_clades, list_subtree
-
-MIXER = 0x9E3779B97F4A7C15  # 2 ** 64 over the golden ratio, for Fibonacci hashing
+from phylomc.tree.splits import GOLDEN_RATIO
 
 
 class Rooting(Struct):
@@ -60,5 +59,5 @@ def follow_topology(rooting: Rooting, tree: LinkedTree) -> None:
             if tree.key[left] > tree.key[right]:
                 left, right = right, left
             rooting.left[node], rooting.right[node] = tree.node[left], tree.node[right]
-            rooting.split[node] = tree.key[left] * np.uint64(MIXER) + tree.key[right]
+            rooting.split[node] = tree.key[left] * np.uint64(GOLDEN_RATIO) + tree.key[right]
     rooting.split[tree.node[middle]] = 0

@@ -1,7 +1,7 @@
 """What a run remembers of where it has been, and the lessons that it draws for its proposals.
 
-Lessons are drawn four times while the run doubles in length, and stay fixed in between. Adapting ever more rarely keeps
-the posterior (Chimisov, Latuszynski & Roberts 2018). Each run learns alone, so that runs stay independent.
+Lessons are drawn eight times while the run doubles in length, and stay fixed in between. Adapting ever more rarely
+keeps the posterior (Chimisov, Latuszynski & Roberts 2018). Each run learns alone, so that runs stay independent.
 """
 
 from typing import NamedTuple
@@ -16,8 +16,8 @@ from phylomc.moves.clade_table import tabulate
 from phylomc.moves.move import Lessons, State
 from phylomc.tree.linked import export
 
-FIRST_LESSON = 32  # entries, and the fewest between lessons
-MOST_ENTRIES = 2048
+FIRST_LESSON = 16  # entries, and the fewest between lessons
+FEWEST_ENTRIES, MOST_ENTRIES = 256, 2048
 MOST_NODES = 1 << 19  # in each rung's entries: large trees get fewer
 MOST_STUDIED_NODES = 1 << 20  # each takes up to 300 bytes while the table is made
 NEVER = 1 << 60  # as a spacing, for a run that is not to learn
@@ -52,7 +52,7 @@ class History(Struct):
 
 def new_history(problem: Problem) -> History:
     nodes, chains = 2 * problem.taxa - 2, problem.chains
-    capacity = int(np.clip(1 << (MOST_NODES // nodes).bit_length(), 8 * FIRST_LESSON, MOST_ENTRIES))
+    capacity = int(np.clip(1 << (MOST_NODES // nodes).bit_length(), FEWEST_ENTRIES, MOST_ENTRIES))
     return History(
         parent=np.zeros((capacity, chains, nodes), np.int32),
         length=np.zeros((capacity, chains, nodes), np.float32),
@@ -70,7 +70,8 @@ def remember(history: History, rung: int, state: State) -> None:
 
 def next_lesson(history: History) -> int:
     """The round after which `take_stock` is due."""
-    return (history.studied + max(FIRST_LESSON, (1 << history.studied.bit_length()) // 8)) * history.spacing
+    step = max(FIRST_LESSON, (1 << history.studied.bit_length()) // 16)
+    return (history.studied // step + 1) * step * history.spacing
 
 
 def take_stock(history: History, scouted: int) -> None:

@@ -1,8 +1,9 @@
 """What is sampled, and how: the same for every run of an analysis."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,3 +43,9 @@ class Problem:
     def characters(self) -> NDArray[np.uint8]:
         """For parsimony, which would only mislead a run without the data."""
         return guide_characters([c.patterns for c in self.model.components if self.power > 0], self.taxa)
+
+    def varied(self, **changes: Any) -> "Problem":
+        """With other chains or another start. The tips and characters are shared, not made again."""
+        other = replace(self, **changes)
+        vars(other).update(tips=self.tips, characters=self.characters)
+        return other

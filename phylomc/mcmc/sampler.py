@@ -11,7 +11,7 @@ from phylomc.mcmc.assemble import new_run
 from phylomc.mcmc.history import Sampled, next_lesson, nothing_sampled, study, take_stock
 from phylomc.mcmc.problem import Problem
 from phylomc.mcmc.rounds import advance_rungs
-from phylomc.mcmc.schedule import choose_operators, cumulative_weights
+from phylomc.mcmc.schedule import choose_operators, cumulative_weights, head_start
 from phylomc.mcmc.scout import Scout, needs_scout
 from phylomc.moves.blocks import new_blocks
 from phylomc.moves.clade_table import tabulate
@@ -82,7 +82,8 @@ class Sampler:
     def study(self) -> None:
         history = self.run.history
         study(history, self.found, self.lessons)
-        self.run.schedule.cumulative[:] = cumulative_weights(self.operators, history.studied * history.spacing)
+        boost = head_start(history.studied * history.spacing)
+        self.run.schedule.cumulative[:] = cumulative_weights(self.operators, boost)
         for chain in self.run.chains:
             chain.state.notes.half = np.zeros(len(self.lessons.clades.key), np.int64)
 

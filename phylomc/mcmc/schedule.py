@@ -94,9 +94,13 @@ def unsampled(problem: Problem) -> str:
     return " or ".join(idle)
 
 
-def cumulative_weights(operators: Sequence[Operator], rounds: int) -> Floats:
-    """For a run that has made so many rounds."""
-    boost = min(max(HEAD_START * HEAD_START_ROUNDS / max(rounds, 1), 1.0), HEAD_START)
+def head_start(rounds: int) -> float:
+    """The boost for a run that has made so many rounds."""
+    return min(max(HEAD_START * HEAD_START_ROUNDS / max(rounds, 1), 1.0), HEAD_START)
+
+
+def cumulative_weights(operators: Sequence[Operator], boost: float) -> Floats:
+    """`boost` multiplies the weights of the operators that have a head start."""
     cumulative = np.cumsum([operator.weight * (boost if operator.has_head_start else 1.0) for operator in operators])
     return cumulative / cumulative[-1]
 
@@ -106,7 +110,7 @@ def new_schedule(operators: Sequence[Operator]) -> Schedule:
     return Schedule(
         move=np.array([MOVES.index(operator.move) for operator in operators]),
         target=np.array([operator.target for operator in operators]),
-        cumulative=cumulative_weights(operators, 0),
+        cumulative=cumulative_weights(operators, HEAD_START),
         smallest_step=np.array([step.smallest for step in steps]),
         largest_step=np.array([step.largest for step in steps]),
         acceptance=np.array([step.acceptance for step in steps]),

@@ -1,6 +1,7 @@
 """Where a chain starts: somewhere else for each chain, and always where the prior allows."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from phylomc.compiled import Floats
 from phylomc.mcmc.problem import Problem
@@ -16,26 +17,35 @@ SHORTEST_LENGTH = 1e-8
 JITTER = 0.3  # on the log scale
 
 
-def start_tree(
-    problem: Problem, seed: np.random.SeedSequence, polished: bool = True, stretch: float = 1.0
-) -> LinkedTree:
+def start_tree(problem: Problem, seed: np.random.SeedSequence, polished: bool = True) -> LinkedTree:
     """The user's tree; or else a parsimony tree from a random order of taxa, or a random tree."""
     if problem.start_tree is not None:
         tree = link(problem.start_tree)
         tree.length[np.isnan(tree.length)] = PLAIN_LENGTH
     else:
-        characters = problem.characters[:, :0] if problem.random_start else problem.characters
-        parsimony = new_parsimony(characters, problem.prior.constraints)
-        spr_rounds = sum(problem.taxa <= limit for limit in SPR_LIMITS) if polished and characters.size else 0
-        tree = stepwise_tree(parsimony, problem.taxa, problem.sites, seed, spr_rounds)
-        if not characters.size:
-            tree.length[:] = PLAIN_LENGTH
+        tree = parsimony_tree(problem, problem.characters[:, : 0 if problem.random_start else None], seed, polished)
+    stretch(problem, tree, 1.0)
+    return tree
+
+
+def parsimony_tree(
+    problem: Problem, characters: NDArray[np.uint8], seed: np.random.SeedSequence, polished: bool = True
+) -> LinkedTree:
+    parsimony = new_parsimony(characters, problem.prior.constraints)
+    spr_rounds = sum(problem.taxa <= limit for limit in SPR_LIMITS) if polished and characters.size else 0
+    tree = stepwise_tree(parsimony, problem.taxa, problem.sites, seed, spr_rounds)
+    if not characters.size:
+        tree.length[:] = PLAIN_LENGTH
+    return tree
+
+
+def stretch(problem: Problem, tree: LinkedTree, factor: float) -> None:
+    """Multiply the lengths, as far as their prior allows."""
     if (prior := problem.prior.branch_lengths) is not None:
-        tree.length[:] = np.maximum(tree.length * stretch, SHORTEST_LENGTH)
+        tree.length[:] = np.maximum(tree.length * factor, SHORTEST_LENGTH)
         if prior.family == "uniform":
             margin = 1e-3 * min(prior.arguments[1] - prior.arguments[0], PLAIN_LENGTH)
             tree.length[:] = np.clip(tree.length, prior.arguments[0] + margin, prior.arguments[1] - margin)
-    return tree
 
 
 def start_values(problem: Problem, rng: np.random.Generator, jitter: float = JITTER) -> Floats:

@@ -50,7 +50,7 @@ JOINT = Move(
     "joint",
     propose,
     Acts.BLOCK,
-    weight=3.0,
+    weight=1.5,
     step=Step(0.5, 0.01, 1.0),
     whole_tree=True,
     is_enough=False,

@@ -7,6 +7,8 @@ ten million distinct splits, the chance that any two share a key is below 1 in 3
 import numpy as np
 from numpy.typing import NDArray
 
+GOLDEN_RATIO = 0x9E3779B97F4A7C15  # 2 ** 64 over it, which spreads out consecutive numbers
+
 
 def scramble(values: NDArray[np.uint64]) -> NDArray[np.uint64]:
     """The output function of SplitMix64 (Steele, Lea & Flood 2014): a bijection that looks random."""
@@ -17,7 +19,7 @@ def scramble(values: NDArray[np.uint64]) -> NDArray[np.uint64]:
 
 def tip_keys(taxa: int) -> NDArray[np.uint64]:
     """A fixed key for each tip: the same on every machine, and whatever the number of taxa."""
-    return scramble(np.arange(1, taxa + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15))
+    return scramble(np.arange(1, taxa + 1, dtype=np.uint64) * np.uint64(GOLDEN_RATIO))
 
 
 def clade_keys(parent: NDArray[np.int32]) -> NDArray[np.uint64]:
