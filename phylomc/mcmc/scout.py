@@ -3,7 +3,7 @@
 Its states are never samples. They only join those that `clade_jump` and `leap` learn from, which lets the real chains
 cross to any peak that it found, and weigh it rightly. It uses no lessons itself, so its outings stay varied.
 
-Some outings scatter the parameters, and climb mostly on them. The others keep the parameters that have been reached,
+Every other outing scatters the parameters, and climbs mostly on them. The rest keep the parameters that have been reached,
 and start from the tree of a reweighted alignment: plain parsimony leads to the same few peaks again and again.
 """
 
@@ -27,7 +27,7 @@ from phylomc.tree.parsimony import MOST_CHARACTERS
 OUTING_ROUNDS = 20
 CLIMBING_ROUNDS = 10  # of each outing, before its trees are kept
 ROUNDS_BETWEEN_TREES = 2
-OUTINGS_PER_SCATTER = 5
+OUTINGS_PER_SCATTER = 2
 SCATTERED_BOOST = 12.0  # of the moves on parameters, in an outing that scatters them
 PARSIMONY_BOOST = 2.5  # of the guided moves, which climb fastest
 JITTER = 1.2  # of the parameters, on the log scale
@@ -103,6 +103,7 @@ class Scout:
             fresh = start_tree(problem, seed)
             stretch(problem, fresh, LONGEST_STRETCH ** rng.random() if problem.model.parameters else 1.0)
             chain.state.values[:] = chain.old_values[:] = start_values(problem, rng, JITTER)
+            self.run.tunings[0].tried[:] = 0  # so that its steps can grow again, for the long way back
         else:
             fresh = parsimony_tree(problem, reweighted(problem.characters, rng), seed)
             stretch(problem, fresh, tree.length.sum() / fresh.length.sum())

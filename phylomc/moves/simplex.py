@@ -2,6 +2,9 @@
 
 That is a symmetric step in the logs of the parts' ratios. The parts have Jacobian x1 * ... * xK with respect to those,
 so the Hastings ratio is m / s ** K.
+
+For the partitions' shares of the rate, free branch lengths are also multiplied by s, so that only the one partition's
+likelihood changes. The way back has the sum 1 / s, and the ratio gains s for each branch.
 """
 
 import math
@@ -9,10 +12,14 @@ import math
 from phylomc.compiled import kernel
 from phylomc.compiled.random import bactrian, below
 from phylomc.moves.move import Acts, Move, State, Step
+from phylomc.tree.edits import scale
+
+STEP = Step(0.3, 1e-4, 10.0)
 
 
 @kernel
-def propose(state: State, parameter: int, step: float) -> float:
+def _multiply_part(state: State, parameter: int, step: float) -> tuple[float, float]:
+    """Returns the log ratio, and s."""
     start, size = state.spans.start[parameter], state.spans.size[parameter]
     parts, log_factor = state.values[start : start + size], step * bactrian(state.rng)
     parts[below(state.rng, size)] *= math.exp(log_factor)
@@ -22,14 +29,36 @@ def propose(state: State, parameter: int, step: float) -> float:
     for index in range(size):
         parts[index] /= total
     state.values_edited = True
-    return log_factor - size * math.log(total)
+    return log_factor - size * math.log(total), total
+
+
+@kernel
+def propose(state: State, parameter: int, step: float) -> float:
+    return _multiply_part(state, parameter, step)[0]
+
+
+@kernel
+def propose_partition_rate(state: State, parameter: int, step: float) -> float:
+    log_ratio, total = _multiply_part(state, parameter, step)
+    if state.lessons.blocks[0].has_length:
+        scale(state.tree, total)
+        log_ratio += (2 * state.tree.taxa - 3) * math.log(total)
+    return log_ratio
 
 
 def _simplex(name: str, *kinds: str) -> Move:
-    return Move(name, propose, Acts.PARAMETER, weight=0.5, step=Step(0.3, 1e-4, 10.0), kinds=kinds, whole_tree=True)
+    return Move(name, propose, Acts.PARAMETER, weight=0.5, step=STEP, kinds=kinds, whole_tree=True)
 
 
 FREQUENCIES = _simplex("frequencies", "frequencies")
 RATES = _simplex("rates", "rates")
 FREE_RATES = _simplex("free_rates", "category_weights", "category_shares")
-PARTITION_RATES = _simplex("partition_rates", "partition_rates")
+PARTITION_RATES = Move(
+    "partition_rates",
+    propose_partition_rate,
+    Acts.PARAMETER,
+    weight=1.0,
+    step=STEP,
+    kinds=("partition_rates",),
+    whole_tree=True,
+)
