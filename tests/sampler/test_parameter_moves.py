@@ -75,3 +75,12 @@ def test_a_move_keeps_its_target(move, power):
     series = statistics(samples["values"], samples["length"])
     assert len(truth) >= 4
     assert_means({name: series[name] for name in truth}, truth, errors)
+
+
+def test_a_partition_rate_moves_without_changing_the_other_partition():
+    problem = replace(only(("partition_rates",)), moves={"partition_rates": 1})
+    samples = new_sampler(problem).advance(200, 1)
+    lengths = samples["values"][:, problem.model.parameters[0].slots] * samples["length"].sum(axis=1, keepdims=True)
+    changed = np.abs(np.diff(np.log(lengths), axis=0)) > 1e-5
+    assert changed.any(axis=0).all()
+    assert not changed.all(axis=1).any()
