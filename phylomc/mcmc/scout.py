@@ -3,7 +3,7 @@
 Its states are never samples. They only join those that `clade_jump` and `leap` learn from, which lets the real chains
 cross to any peak that it found, and weigh it rightly. It uses no lessons itself, so its outings stay varied.
 
-Every other outing scatters the parameters, and climbs mostly on them. The rest keep the parameters that have been reached,
+Every other outing scatters the parameters, since they have peaks too. The rest keep the parameters that were reached,
 and start from the tree of a reweighted alignment: plain parsimony leads to the same few peaks again and again.
 """
 
@@ -26,7 +26,7 @@ from phylomc.tree.parsimony import MOST_CHARACTERS
 
 OUTING_ROUNDS = 20
 CLIMBING_ROUNDS = 10  # of each outing, before its trees are kept
-ROUNDS_BETWEEN_TREES = 2
+ROUNDS_BETWEEN_TREES = 2  # it must divide both, or the kept trees would depend on where the run pauses
 OUTINGS_PER_SCATTER = 2
 SCATTERED_BOOST = 12.0  # of the moves on parameters, in an outing that scatters them
 PARSIMONY_BOOST = 2.5  # of the guided moves, which climb fastest
