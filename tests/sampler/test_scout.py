@@ -45,5 +45,6 @@ def test_the_scout_finds_the_same_trees_wherever_the_run_pauses():
 
 def test_a_lesson_comes_before_the_history_overflows():
     history = new_history(problem_of(DATA, "K80"))
-    for history.studied in range(len(history.parent)):
-        assert history.studied < next_lesson(history) <= len(history.parent)
+    for studied in range(len(history.parent)):
+        history.studied = studied
+        assert studied < next_lesson(history) <= len(history.parent)
