@@ -1,4 +1,4 @@
-"""Keep a small run folder of this version, which every later version must be able to go on with.
+"""Keep a small run folder of this version, with stepping stones, which every later version must be able to go on with.
 
     python -m tests.runner.store_folder
 
@@ -9,11 +9,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from phylomc import __version__
-from phylomc.config import load_config
-from phylomc.inference.posterior import opened_folder, sample
-from phylomc.inference.prepare import prepare
-from phylomc.inference.progress import Progress
+from phylomc import __version__, evidence
 from phylomc.store.info import INFO_FILE
 from tests.runner.jobs import ALIGNMENT
 
@@ -24,7 +20,8 @@ alignment: data.fasta
 model: HKY+G4
 output: out
 partitions: {first: 1-20, second: 21-40}
-mcmc: {generations: 4000, sample_every: 200, seed: 1}
+mcmc: {generations: 4000, sample_every: 100, seed: 1}
+evidence: {target_se: 0.5}
 """
 
 
@@ -33,9 +30,10 @@ def main():
         home = Path(scratch)
         shutil.copyfile(ALIGNMENT, home / "data.fasta")
         (home / "config.yaml").write_text(CONFIG)
-        analysis = prepare(load_config(home / "config.yaml"))
-        with opened_folder(analysis, home / "out", overwrite=False) as folder:
-            sample(analysis, folder, Progress())
+        evidence(home / "config.yaml", quiet=True)
+        for path in (home / "out").iterdir():
+            if path.is_file() and path.suffix not in (".p", ".t") and path.name not in (INFO_FILE, "evidence.json"):
+                path.unlink()  # the report, which is made from the rest
         record = home / "out" / INFO_FILE
         record.write_text(record.read_text().replace(str(home.resolve()), "."))
         print(shutil.make_archive(str(STORED / __version__), "zip", home))
