@@ -7,7 +7,7 @@ a subsplit that was seen in it, or with a tip, and so it stands for one branch. 
 spread of their cube roots, on which scale a gamma distribution is nearly normal.
 """
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,7 +22,9 @@ if TYPE_CHECKING:
 
 UNKNOWN = -1
 LEFT, RIGHT = 0, 1
+INSIDE, OUTSIDE = 0, 1  # the ends of a clade's branch
 PRIOR_TREES = 1.0  # the weight, in each context, of how its clade divides in all contexts
+TINY = 1e-300
 PRIOR_LENGTHS = 5.0  # the weight of a wider estimate of a branch's length
 
 
@@ -40,6 +42,14 @@ class CladeTable(Struct):
     rest: Floats  # for each context, what its links leave over; that is divided by `share`
     mean: Floats  # for each clade's branch; then for each link's; then for the branch above each subsplit
     spread: Floats
+    effort: Floats  # [clade, end]; see `effort`
+
+
+class _Roots(NamedTuple):
+    """The cube roots of some lengths."""
+
+    root: Floats
+    weight: Floats
 
 
 def number_clades(parent: NDArray[np.int32]) -> tuple[Keys, Ints]:
@@ -61,8 +71,13 @@ def child_pairs(parent: NDArray[np.int32], clade: Ints) -> Ints:
     return (children + nodes * np.arange(samples)[:, None]).reshape(-1, 2)
 
 
-def tabulate(parent: NDArray[np.int32], length: NDArray[np.float32], flattening: float) -> CladeTable:
-    """From binary trees [sample, node] whose base is next to tip 0. Weights are counts ** `flattening`."""
+def tabulate(
+    parent: NDArray[np.int32], length: NDArray[np.float32], flattening: float, trust: Floats | None = None
+) -> CladeTable:
+    """From binary trees [sample, node] whose base is next to tip 0.
+
+    A subsplit's weight is its count ** `flattening`. A tree's lengths count as much as its `trust`, by default 1.
+    """
     samples, taxa = len(parent), taxon_count(parent.shape[1])
     key, clade = number_clades(parent)
     below = child_pairs(parent, clade)
@@ -85,11 +100,16 @@ def tabulate(parent: NDArray[np.int32], length: NDArray[np.float32], flattening:
     context_weight = np.bincount(link_context, link_weight, 2 * len(count)) + PRIOR_TREES
 
     # A branch's moments are drawn toward those of the next wider group: link, context, clade, all.
-    overall = np.zeros(len(key), np.int64)
-    clade_moments = _moments(clade.ravel(), roots.ravel(), overall, _pooled(clade.ravel(), roots.ravel()))
-    context_moments = _moments(context, roots.ravel()[child], parts[example].ravel(), clade_moments)
-    link_moments = _moments(link, roots.ravel()[child], link_context, context_moments)
-    subsplit_moments = _moments(subsplit, roots[:, taxa:].ravel(), owner, clade_moments)
+    weights = np.broadcast_to(np.reshape(1.0 if trust is None else trust, (-1, 1)), roots.shape)
+    every = _Roots(roots.ravel(), weights.ravel())
+    of_children, of_inner = (
+        _Roots(*(each[child] for each in every)),
+        _Roots(roots[:, taxa:].ravel(), weights[:, taxa:].ravel()),
+    )
+    clade_moments = _moments(clade.ravel(), every, np.zeros(len(key), np.int64), _pooled(clade.ravel(), every))
+    context_moments = _moments(context, of_children, parts[example].ravel(), clade_moments)
+    link_moments = _moments(link, of_children, link_context, context_moments)
+    subsplit_moments = _moments(subsplit, of_inner, owner, clade_moments)
     mean, variance = np.concatenate([clade_moments, link_moments, subsplit_moments], axis=1)
     return CladeTable(
         key=key,
@@ -103,6 +123,7 @@ def tabulate(parent: NDArray[np.int32], length: NDArray[np.float32], flattening:
         rest=PRIOR_TREES / context_weight,
         mean=mean,
         spread=np.sqrt(variance),
+        effort=np.ones((len(key), 2)),
     )
 
 
@@ -114,20 +135,21 @@ def _number(major: Ints, minor: Ints) -> tuple[Ints, Ints, Ints]:
     return np.argsort(order)[number], example[order], count[order]
 
 
-def _pooled(clade: Ints, roots: Floats) -> Floats:
+def _pooled(clade: Ints, roots: _Roots) -> Floats:
     """No mean, and the variance within clades."""
-    count = np.maximum(np.bincount(clade), 1)
-    squares = np.sum((roots - (np.bincount(clade, roots) / count)[clade]) ** 2)
-    return np.array([[np.nan], [squares / max((count - 1).sum(), 1) + 1e-12]])
+    count = np.bincount(clade, roots.weight)
+    mean = np.bincount(clade, roots.weight * roots.root) / np.maximum(count, TINY)
+    squares = np.sum(roots.weight * (roots.root - mean[clade]) ** 2)
+    return np.array([[np.nan], [squares / max(np.maximum(count - 1, 0).sum(), 1) + 1e-12]])
 
 
-def _moments(group: Ints, roots: Floats, wider: Ints, wider_moments: Floats) -> Floats:
+def _moments(group: Ints, roots: _Roots, wider: Ints, wider_moments: Floats) -> Floats:
     """[mean or variance, group], drawn toward those of each group's wider one."""
-    count, (prior_mean, prior_variance) = np.bincount(group, minlength=len(wider)), wider_moments[:, wider]
-    sums = np.bincount(group, roots, len(wider))
-    prior_mean = np.where(np.isnan(prior_mean), sums / np.maximum(count, 1), prior_mean)
+    count, (prior_mean, prior_variance) = np.bincount(group, roots.weight, len(wider)), wider_moments[:, wider]
+    sums = np.bincount(group, roots.weight * roots.root, len(wider))
+    prior_mean = np.where(np.isnan(prior_mean), sums / np.maximum(count, TINY), prior_mean)
     mean = (sums + PRIOR_LENGTHS * prior_mean) / (count + PRIOR_LENGTHS)
-    squares = np.bincount(group, (roots - mean[group]) ** 2, len(wider))
+    squares = np.bincount(group, roots.weight * (roots.root - mean[group]) ** 2, len(wider))
     return np.array([mean, (squares + 4 * PRIOR_LENGTHS * prior_variance) / (count + 4 * PRIOR_LENGTHS)])
 
 

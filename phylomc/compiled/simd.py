@@ -133,16 +133,61 @@ def constant(context: Any, builder: Any, kinds: Any, _: Any, value: Any) -> Any:
     return _splat(builder, context.cast(builder, value, kinds[1], kinds[0].dtype), VectorType(kinds[0].dtype).lanes)
 
 
+def _shuffled_bytes(context: Any) -> int:
+    """The width of the registers that the processor can shuffle by indices in another, or 0."""
+    features = context.codegen().magic_tuple()[2].split(",")
+    return 64 if "+avx512f" in features else 32 if "+avx2" in features else 0
+
+
+def _lanes_from(builder: Any, vector: Any, first: int, count: int) -> Any:
+    order = ir.Constant(ir.VectorType(INT32, count), list(range(first, first + count)))
+    return builder.shuffle_vector(vector, vector, order)
+
+
+def _permute(builder: Any, table: Any, indices: Any) -> Any:
+    """table[index modulo its length] in each lane, for one register of floats."""
+    count, is_double = table.type.count, isinstance(table.type.element, ir.DoubleType)
+    if is_double:  # as pairs of words, since AVX2 shuffles nothing wider
+        twice = builder.shuffle_vector(
+            indices, indices, ir.Constant(ir.VectorType(INT32, 2 * count), [lane // 2 for lane in range(2 * count)])
+        )
+        indices = builder.add(builder.add(twice, twice), ir.Constant(twice.type, [0, 1] * count))
+    words = builder.bitcast(table, indices.type)
+    name = "llvm.x86.avx512.permvar.si.512" if words.type.count == 16 else "llvm.x86.avx2.permd"
+    function = cgutils.get_or_insert_function(builder.module, ir.FunctionType(words.type, [words.type] * 2), name)
+    return builder.bitcast(builder.call(function, [words, indices]), table.type)
+
+
 @like_array
-def load_bit(context: Any, builder: Any, kinds: Any, _: Any, masks: Any, index: Any, bit: Any) -> Any:
-    """load_bit(like, masks, index, bit): 1.0 for each of the uint32 masks from `index` on that has the bit, else 0."""
-    vector = VectorType(kinds[0].dtype)
-    words = ir.VectorType(INT32, vector.lanes)
-    loaded = builder.load(pointer(context, builder, kinds[1], masks, index, words), align=1)
-    wanted = _splat(builder, builder.shl(INT32(1), builder.trunc(bit, INT32)), vector.lanes)
-    floats = context.get_value_type(vector)
-    is_set = builder.icmp_unsigned("==", builder.and_(loaded, wanted), wanted)
-    return builder.select(is_set, _filled(floats, 1.0), _filled(floats, 0.0))
+def pick(
+    context: Any, builder: Any, kinds: Any, array: Any, start: Any, numbers: Any, index: Any, first: Any, other: Any
+) -> Any:
+    """pick(array, start, numbers, index, first, other): look a vector of uint32 numbers up in one vector of a table.
+
+    The vector at `start` has the table's entries from `first` on. A lane whose number is lower gets that of `other`,
+    and one whose number is past them gets any of them.
+    """
+    count, entry = VectorType(kinds[0].dtype).lanes, context.get_value_type(kinds[0].dtype)
+    wanted = builder.load(pointer(context, builder, kinds[2], numbers, index, ir.VectorType(INT32, count)), align=1)
+    table = pointer(context, builder, kinds[0], array, start, other.type)
+    width = _shuffled_bytes(context) * count // VECTOR_BYTES
+    if width:
+        result = other
+        for piece in range(0, count, width):
+            entries = _lanes_from(builder, builder.load(table, align=1), piece, width)
+            parts = [
+                _permute(builder, entries, _lanes_from(builder, wanted, at, width)) for at in range(0, count, width)
+            ]
+            found = builder.shuffle_vector(parts[0], parts[-1], ir.Constant(wanted.type, list(range(count))))
+            least = _splat(builder, builder.add(builder.trunc(first, INT32), INT32(piece)), count)
+            result = builder.select(builder.icmp_unsigned(">=", wanted, least), found, result)
+        return result
+    found, entries = other, builder.bitcast(table, entry.as_pointer())
+    for lane in map(INT32, range(count)):
+        place = builder.and_(builder.extract_element(wanted, lane), INT32(count - 1))
+        found = builder.insert_element(found, builder.load(builder.gep(entries, [place])), lane)
+    is_reached = builder.icmp_unsigned(">=", wanted, _splat(builder, builder.trunc(first, INT32), count))
+    return builder.select(is_reached, found, other)
 
 
 @_like_first

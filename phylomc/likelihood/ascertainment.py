@@ -61,7 +61,7 @@ def _cross_branch(buffers: Buffers, at: int, outcomes: Floats, below: Floats) ->
 @kernel
 def _summed_recordable(cache: Cache, tree: LinkedTree) -> float:
     """The twin of `pruning.recordable_probability`, on a stack of subtrees. The stack's last entry is scratch."""
-    buffers, stack, states = cache.buffers, cache.outcomes, cache.process.states
+    buffers, stack, states = cache.buffers, cache.unseen.outcomes, cache.process.states
     count, total = list_subtree(tree, tree.across[0], 0), 0.0
     for category in range(buffers.categories):
         height = 0
@@ -78,7 +78,7 @@ def _summed_recordable(cache: Cache, tree: LinkedTree) -> float:
         _start_tip(stack[1])
         _merge(stack[0], stack[1])
         for outcome in range(states + 1):
-            if not cache.unseen_states >> outcome & 1:
+            if not cache.unseen.states >> outcome & 1:
                 for state in range(states):
                     total += buffers.root[category * buffers.rows + state] * stack[0, outcome, state]
     return total
@@ -87,13 +87,13 @@ def _summed_recordable(cache: Cache, tree: LinkedTree) -> float:
 @kernel
 def conditioned(cache: Cache, tree: LinkedTree, log_likelihood: float) -> float:
     """Call it with the result of an evaluation, which has left the unseen patterns' logs in `site_logs`."""
-    if not cache.unseen_states:
+    if not cache.unseen.states:
         return log_likelihood
-    recordable, pattern = 1.0, cache.first_unseen
+    recordable, pattern = 1.0, cache.unseen.first
     for state in range(cache.process.states):
-        if cache.unseen_states >> state & 1:
+        if cache.unseen.states >> state & 1:
             recordable -= math.exp(np.float64(cache.buffers.site_logs[pattern]))
             pattern += 1
     if recordable < SMALLEST_DIFFERENCE:
         recordable = _summed_recordable(cache, tree)
-    return log_likelihood - cache.sites * math.log(recordable)
+    return log_likelihood - cache.unseen.sites * math.log(recordable)

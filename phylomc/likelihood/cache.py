@@ -1,8 +1,7 @@
 """What is kept of one component's likelihood between evaluations.
 
-There are two ways to evaluate. `middle` prunes once for each class of patterns, so a change costs a path to the middle
-of the tree, over few classes. `focus` prunes every pattern, but only near the focus, whatever the size of the tree.
-`layout` chooses whether a component stays in the middle, or goes there only when everything has changed.
+There are two ways to evaluate. `middle` works everything out, once for each class of patterns. `focus` follows an edit
+for every pattern, but only near the focus, whatever the size of the tree.
 """
 
 import math
@@ -12,12 +11,12 @@ from numpy.typing import NDArray
 
 from phylomc.compiled import Floats, Ints, Keys, Struct, kernel
 from phylomc.compiled.simd import lanes
-from phylomc.likelihood.kernels import NO_TERM, Buffers, Subtree
+from phylomc.likelihood.kernels import NO_TERM, Buffers
 from phylomc.likelihood.process import Process, follow_values, write_matrices, write_simple_matrices
 from phylomc.likelihood.repeats import Repeats
+from phylomc.likelihood.slots import Slots
 from phylomc.tree.linked import LinkedTree
 
-STALE = NO_SLOT = -1
 JOIN_BLOCKS = 32  # summed in the partials' own precision before going into a float64
 
 
@@ -27,8 +26,33 @@ class Sent(Struct):
     start: Ints
     subsplit: Keys
     class_map: Ints
-    half: Ints  # that it leaves by
-    length: Floats  # of the branch that it crossed
+
+
+class Middle(Struct):
+    is_direct: bool  # whether `send_directly` applies
+    repeats: Repeats
+    symbols: int  # how many classes a tip has
+    sent: tuple[Sent, ...]  # the kept one, and a proposal's
+    kept: int = 0
+    capacity: int  # the records are two stores of this size, and then the symbols. Only what is used takes memory
+    chunk: int  # blocks in the scratch partial
+
+
+class Plan(Struct):
+    """The messages that an evaluation at the focus makes, in order."""
+
+    steps: int = 0
+    half: Ints  # that each leaves by
+    is_expanded: NDArray[np.bool_]  # from its node's records, and not from its children's messages
+
+
+class Unseen(Struct):
+    """For `ascertainment`."""
+
+    states: int  # of the coding
+    first: int  # its patterns follow the data's
+    sites: float
+    outcomes: Floats  # [subtree, outcome, state]: a stack
 
 
 class Cache(Struct):
@@ -37,32 +61,13 @@ class Cache(Struct):
     blocks: int
     block_size: int  # elements of one block in one category
     matrix_length: Floats  # for each half-edge, the length that its matrices are for
+    table_length: Floats  # and for each tip, its table
+    symbol_table: int  # where the symbols' own partials start in `Buffers.blocks`. The tips' tables follow
     shared_states: NDArray[np.uint32]  # for each pattern, the states that every taxon may have
-
-    # For `middle`:
-    stays_in_middle: bool
-    is_direct: bool  # whether `send_directly` applies
-    repeats: Repeats
-    symbols: int  # how many classes a tip has
-    sent: tuple[Sent, ...]  # the kept one, and a proposal's
-    kept: int = 0
-    is_changed: NDArray[np.bool_]  # for each node, in the evaluation under way
-    capacity: int  # the messages are two stores of this size, and then the symbols. Only what is used takes memory
-    home: Ints  # for each node, its place in either store. Messages that are only ever made all at once are packed
-    chunk: int  # blocks in the scratch partial
-
-    # For `focus`:
-    first_slot: int  # where the partials start, after the scratch
-    facing: Ints  # for each node, a half-edge or STALE
-    slot: Ints  # for each node, the number of its partial or NO_SLOT
-    slots_used: int = 0
-    from_messages: NDArray[np.bool_]  # for each node that is being recomputed
-
-    # For `ascertainment`:
-    unseen_states: int  # of the coding
-    first_unseen: int  # its unseen patterns follow the data's
-    sites: float
-    outcomes: Floats  # [subtree, outcome, state]: a stack
+    middle: Middle
+    slots: Slots
+    plan: Plan
+    unseen: Unseen
 
     log_likelihood: float = 0.0  # of the chain's current state
     proposed: float = 0.0
@@ -78,6 +83,8 @@ def follow_model(cache: Cache, values: Floats) -> bool:
     buffers.is_simple = process.has_equal_rates and buffers.rows == 4
     for half in range(len(cache.matrix_length)):
         cache.matrix_length[half] = math.nan
+    for tip in range(len(cache.table_length)):
+        cache.table_length[tip] = math.nan
     for category in range(buffers.categories):
         for state in range(process.states):
             frequency = values[process.frequencies + state]
@@ -109,8 +116,3 @@ def branch_matrices(cache: Cache, tree: LinkedTree, half: int) -> int:
         else:
             write_matrices(cache.process, tree.length[half], buffers.matrices, at)
     return at
-
-
-@kernel
-def scratch_subtree(cache: Cache, matrices: int) -> Subtree:
-    return Subtree(False, 0, cache.chunk * cache.block_size, matrices)

@@ -13,8 +13,9 @@ from phylomc.compiled import Floats, Ints, Struct, entry, kernel
 from phylomc.compiled.random import Generator, below, uniform
 from phylomc.likelihood.engine import Likelihood, evaluate_edits, keep
 from phylomc.tree.edits import graft, prune, scale
-from phylomc.tree.linked import LinkedTree, commit, list_subtree, set_length, siblings
-from phylomc.tree.parsimony import CONSTRAINT_WEIGHT, MOST_CHARACTERS, Parsimony, score_grafts
+from phylomc.tree.linked import LinkedTree, children, commit, list_subtree, set_length, siblings
+from phylomc.tree.orientation import spoil_all, spoil_edited
+from phylomc.tree.parsimony import CONSTRAINT_WEIGHT, MOST_CHARACTERS, Parsimony, own_cost, score_grafts
 
 LENGTH_BOUNDS = (1e-8, 100.0)
 NEIGHBOURS = 4
@@ -53,6 +54,7 @@ def new_climber(likelihood: Likelihood, parsimony: Parsimony, values: Floats, si
 @entry
 def climb(climber: Climber, tree: LinkedTree, shakes: int) -> float:
     """Make `shakes` random NNIs, then improve the tree until no move helps. Returns its log likelihood."""
+    spoil_all(climber.parsimony.orientation)
     for _ in range(shakes):
         _shake(climber, tree, tree.taxa + below(climber.rng, len(tree.across) - tree.taxa))
     scale(tree, 1.0)  # with every branch in the journal, nothing is kept from the last tree
@@ -69,6 +71,7 @@ def climb(climber: Climber, tree: LinkedTree, shakes: int) -> float:
 @kernel
 def rearrange(climber: Climber, tree: LinkedTree) -> float:
     """Fit each branch, and then try to move each subtree. Returns the log likelihood."""
+    spoil_all(climber.parsimony.orientation)
     current = _fit_all_branches(climber, tree)
     # Depth-first order keeps successive moves close together, so few partials have to be turned round.
     for half in climber.branches:
@@ -83,6 +86,7 @@ def _evaluate(climber: Climber, tree: LinkedTree, focus: int) -> float:
     tree.focus = focus
     result = evaluate_edits(climber.likelihood, tree, climber.values, False)
     keep(climber.likelihood)
+    spoil_edited(climber.parsimony.orientation, tree)
     commit(tree)
     return result
 
@@ -138,16 +142,18 @@ def _fit_all_branches(climber: Climber, tree: LinkedTree) -> float:
 
 
 @kernel
-def _choose_targets(climber: Climber, tree: LinkedTree, stem: int, origin: int, distant: int) -> int:
-    """Fill `climber.targets` with branches that a pruned subtree may go to without breaking a constraint."""
-    cost, count = climber.parsimony.cost, 0
-    branches = score_grafts(climber.parsimony, tree, stem, origin)
-    slack = climber.parsimony_slack * (cost[0] % CONSTRAINT_WEIGHT + FEW_CHANGES)
-    forbidden = cost[0] + int(min(slack, MOST_CHARACTERS))
+def _choose_targets(climber: Climber, tree: LinkedTree, stem: int, distant: int) -> int:
+    """Fill `climber.targets` with branches that the subtree across `stem` may go to without breaking a constraint."""
+    parsimony, subtree, count = climber.parsimony, tree.across[stem], 0
+    spoil_edited(parsimony.orientation, tree)
+    cost, own = parsimony.cost, own_cost(parsimony, tree, stem, subtree)
+    slack = int(min(climber.parsimony_slack * (own % CONSTRAINT_WEIGHT + FEW_CHANGES), MOST_CHARACTERS))
+    branches, forbidden = score_grafts(parsimony, tree, stem, subtree, own + 2.0 * slack), own + slack
+    left, right = children(tree, stem)
     for index in range(1, branches):
-        top = tree.node[tree.across[tree.order[index]]]
-        if cost[index] < forbidden and (top == tree.node[origin] or top == tree.node[tree.across[origin]]):
-            climber.targets[count], cost[index] = tree.order[index], forbidden
+        top = tree.node[tree.across[parsimony.target[index]]]
+        if cost[index] < forbidden and (top == tree.node[left] or top == tree.node[right]):
+            climber.targets[count], cost[index] = parsimony.target[index], forbidden
             count += 1
     cost[0] = forbidden
     for _ in range(distant):
@@ -156,15 +162,16 @@ def _choose_targets(climber: Climber, tree: LinkedTree, stem: int, origin: int, 
             if cost[index] < cost[best]:
                 best = index
         if best:
-            climber.targets[count], cost[best] = tree.order[best], forbidden
+            climber.targets[count], cost[best] = parsimony.target[best], forbidden
             count += 1
     return count
 
 
 @kernel
 def _shake(climber: Climber, tree: LinkedTree, stem: int) -> None:
+    count = _choose_targets(climber, tree, stem, 0)
+    commit(tree)
     target = prune(tree, stem)
-    count = _choose_targets(climber, tree, stem, target, 0)
     if count:
         target = climber.targets[below(climber.rng, count)]
     graft(tree, stem, target, tree.length[target] / 2, tree.length[target] / 2)
@@ -175,10 +182,13 @@ def _move_subtree(climber: Climber, tree: LinkedTree, stem: int, current: float)
     """Move the subtree across `stem` to the first target that is good enough, or leave it as it is."""
     first, second = siblings(tree, stem)
     near, far, own = tree.length[first], tree.length[second], tree.length[stem]
+    targets = _choose_targets(climber, tree, stem, len(climber.targets) - NEIGHBOURS)
+    if not targets:
+        return current
     origin, least = prune(tree, stem), current + SMALLEST_GAIN
     if climber.temperature > 0.0:
         least += climber.temperature * math.log(uniform(climber.rng))
-    for index in range(_choose_targets(climber, tree, stem, origin, len(climber.targets) - NEIGHBOURS)):
+    for index in range(targets):
         target = climber.targets[index]
         length = tree.length[target]
         graft(tree, stem, target, length / 2, length / 2)

@@ -10,10 +10,11 @@ from numpy.typing import DTypeLike
 
 from phylomc.compiled import Floats, Struct, entry, kernel
 from phylomc.likelihood.cache import Cache, follow_model
-from phylomc.likelihood.focus import evaluate_at_focus, spoil_edited
+from phylomc.likelihood.focus import evaluate_at_focus
 from phylomc.likelihood.layout import Tips, class_maps_kept, new_cache, new_tips
-from phylomc.likelihood.middle import evaluate_at_middle, keep_messages
+from phylomc.likelihood.middle import evaluate_at_middle, keep_records
 from phylomc.likelihood.rooting import Rooting, follow_topology, new_rooting
+from phylomc.likelihood.slots import settle
 from phylomc.models.model import Model
 from phylomc.tree.linked import LinkedTree
 
@@ -27,11 +28,11 @@ def padded_tips(model: Model, dtype: DTypeLike) -> list[Tips]:
     return [new_tips(component, dtype) for component in model.components]
 
 
-def new_likelihood(model: Model, dtype: DTypeLike, tips: Sequence[Tips] = (), lingers: bool = False) -> Likelihood:
+def new_likelihood(model: Model, dtype: DTypeLike, tips: Sequence[Tips] = ()) -> Likelihood:
     """With partials of float32 or float64. Several likelihoods can share one result of `padded_tips`."""
     pairs = zip(model.components, tips or padded_tips(model, dtype), strict=True)
     class_maps = class_maps_kept(model)
-    caches = tuple(new_cache(model, component, own, dtype, class_maps, lingers) for component, own in pairs)
+    caches = tuple(new_cache(model, component, own, dtype, class_maps) for component, own in pairs)
     return Likelihood(caches=caches, rooting=new_rooting(len(model.components[0].patterns.masks)))
 
 
@@ -40,14 +41,12 @@ def evaluate_edits(likelihood: Likelihood, tree: LinkedTree, values: Floats, val
     """The log likelihood after the edits in the tree's journal, and any to the values."""
     result = 0.0
     for cache in likelihood.caches:
-        afresh = (values_edited and follow_model(cache, values)) or tree.edits == len(tree.across)
-        cache.is_from_middle = afresh or (cache.stays_in_middle and tree.edits > 0)
+        cache.is_from_middle = (values_edited and follow_model(cache, values)) or tree.edits == len(tree.across)
         cache.proposed = cache.log_likelihood
         if cache.is_from_middle:
             follow_topology(likelihood.rooting, tree)
-            cache.proposed = evaluate_at_middle(cache, tree, likelihood.rooting, afresh)
+            cache.proposed = evaluate_at_middle(cache, tree, likelihood.rooting)
         elif tree.edits:
-            spoil_edited(cache, tree)
             cache.proposed = evaluate_at_focus(cache, tree)
         result += cache.proposed
     return result
@@ -58,17 +57,19 @@ def keep(likelihood: Likelihood) -> None:
     for cache in likelihood.caches:
         cache.log_likelihood = cache.proposed
         if cache.is_from_middle:
-            keep_messages(cache)
+            keep_records(cache, likelihood.rooting)
+        else:
+            settle(cache.slots, True)
 
 
 @kernel
-def discard(likelihood: Likelihood, tree: LinkedTree, values: Floats) -> None:
-    """Call it once the tree and the values are as they were, and before the journal is emptied."""
+def discard(likelihood: Likelihood, values: Floats) -> None:
+    """Call it once the values are as they were."""
     for cache in likelihood.caches:
         if cache.is_from_middle:
             follow_model(cache, values)
         else:
-            spoil_edited(cache, tree)
+            settle(cache.slots, False)
 
 
 @kernel
@@ -78,8 +79,8 @@ def evaluate_afresh(likelihood: Likelihood, tree: LinkedTree, values: Floats) ->
     follow_topology(likelihood.rooting, tree)
     for cache in likelihood.caches:
         follow_model(cache, values)
-        cache.log_likelihood = evaluate_at_middle(cache, tree, likelihood.rooting, True)
-        keep_messages(cache)
+        cache.log_likelihood = evaluate_at_middle(cache, tree, likelihood.rooting)
+        keep_records(cache, likelihood.rooting)
         result += cache.log_likelihood
     return result
 

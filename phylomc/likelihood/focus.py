@@ -1,101 +1,130 @@
-"""Evaluate at the tree's focus, recomputing only the partials that an edit spoilt.
+"""Evaluate at the tree's focus, from the four messages that reach its two ends.
 
-A node's partial covers the subtree behind one of its half-edges, which it *faces*. After an evaluation all of them face
-the branch that was evaluated. So an edit spoils only those between it and that branch, and the next evaluation
-recomputes those, and turns round the ones on the way to its own branch.
-
-After an evaluation at the middle no partial has a slot. Each is made from its children's messages when first needed.
+Only the messages that an edit spoilt, or that faced another way, are made anew. So a change of the focus's own length,
+or an NNI there, makes none. After an evaluation at the middle each is expanded from its records when first needed.
 """
 
 from phylomc.compiled import kernel
 from phylomc.compiled.simd import lanes
 from phylomc.likelihood.ascertainment import conditioned
-from phylomc.likelihood.cache import JOIN_BLOCKS, NO_SLOT, STALE, Cache, branch_matrices
-from phylomc.likelihood.kernels import Subtree, combine, join_blocks
-from phylomc.likelihood.messages import multiply
+from phylomc.likelihood.cache import JOIN_BLOCKS, Cache, branch_matrices
+from phylomc.likelihood.kernels import NO_TABLE, Blocks, Fork, Message, join_blocks, send
 from phylomc.likelihood.middle import by_pattern
-from phylomc.tree.linked import LinkedTree, children, is_tip
+from phylomc.likelihood.records import expand
+from phylomc.likelihood.slots import NO_SLOT, set_aside, take_slot
+from phylomc.tree.linked import LinkedTree, children, is_tip, siblings
+from phylomc.tree.orientation import list_missing, spoil_edited
+
+SYMBOLS = -1  # in place of a tip, for the table of the symbols' own partials
 
 
 @kernel
-def spoil_edited(cache: Cache, tree: LinkedTree) -> None:
-    """Mark the partials that cover a half-edge in the tree's journal."""
-    for index in range(tree.edits):
-        half = tree.edited[index]
-        while True:
-            faced = cache.facing[tree.node[half]]
-            if faced == STALE or faced == half:  # noqa: SIM109 - cheaper to compile
-                break
-            cache.facing[tree.node[half]] = STALE
-            half = tree.across[faced]
+def _add_step(cache: Cache, tree: LinkedTree, half: int, is_expanded: bool) -> None:
+    plan = cache.plan
+    plan.half[plan.steps], plan.is_expanded[plan.steps] = half, is_expanded
+    plan.steps += 1
+    take_slot(cache.slots, tree.node[half])
 
 
 @kernel
-def _partial(cache: Cache, node: int, first: int, matrices: int) -> Subtree:
-    stride = cache.blocks * cache.block_size
-    start = cache.first_slot + cache.slot[node] * cache.buffers.categories * stride + first * cache.block_size
-    return Subtree(False, start, stride, matrices)
+def _table(cache: Cache, tip: int, symbols: int) -> Message:
+    stride = cache.buffers.table_blocks * cache.block_size
+    return Message(cache.symbol_table + (tip - SYMBOLS) * cache.buffers.categories * stride, stride, symbols)
 
 
 @kernel
-def _subtree(cache: Cache, tree: LinkedTree, half: int, first: int) -> Subtree:
-    """The subtree behind `half`, from block `first` on."""
-    matrices = branch_matrices(cache, tree, half)
+def _make_table(cache: Cache, tree: LinkedTree, tip: int) -> None:
+    own, table = _table(cache, SYMBOLS, NO_TABLE), _table(cache, tip, NO_TABLE)
+    out, cache.table_length[tip] = Blocks(table.start, table.category_stride), tree.length[tip]
+    send(cache.buffers, (own, own), branch_matrices(cache, tree, tip), out, cache.buffers.table_blocks)
+
+
+@kernel
+def _provide_for(cache: Cache, tree: LinkedTree, half: int) -> None:
+    """The messages from an inner node's children are valid, but may still have to be written out."""
+    for child in children(tree, half):
+        if not is_tip(tree, child):
+            if cache.slots.slot[tree.node[child]] == NO_SLOT:
+                _add_step(cache, tree, child, True)
+        elif cache.table_length[child] != tree.length[child]:
+            _make_table(cache, tree, child)
+
+
+@kernel
+def _covers_an_edit(cache: Cache, tree: LinkedTree, half: int) -> bool:
+    result = tree.is_edited[half]
+    for own in siblings(tree, half):
+        result |= tree.is_edited[own] | cache.slots.is_edited[tree.node[tree.across[own]]]
+    return result
+
+
+@kernel
+def _plan(cache: Cache, tree: LinkedTree) -> None:
+    slots, orientation, missing = cache.slots, cache.slots.orientation, 0
+    for index in range(spoil_edited(orientation, tree)):
+        set_aside(slots, tree.node[orientation.listed[index]], orientation.listed[index])
+    for end in (tree.focus, tree.across[tree.focus]):
+        if not is_tip(tree, end):
+            for child in children(tree, end):
+                missing = list_missing(orientation, tree, child, missing)
+    cache.plan.steps = 0
+    for index in range(missing - 1, -1, -1):
+        half = orientation.listed[index]
+        node = tree.node[half]
+        set_aside(slots, node, orientation.facing[node])
+        orientation.facing[node], slots.is_edited[node] = half, _covers_an_edit(cache, tree, half)
+        _provide_for(cache, tree, half)
+        _add_step(cache, tree, half, False)
+    for end in (tree.focus, tree.across[tree.focus]):
+        if not is_tip(tree, end):
+            _provide_for(cache, tree, end)
+
+
+@kernel
+def _symbols_at(cache: Cache, tip: int, first: int) -> int:
+    return (tip * cache.blocks + first) * lanes(cache.buffers.blocks)
+
+
+@kernel
+def _message(cache: Cache, tree: LinkedTree, half: int, first: int) -> Message:
+    """That which leaves by `half`, from block `first` on."""
     if is_tip(tree, half):
-        return Subtree(True, (half * cache.blocks + first) * lanes(cache.buffers.partials), 0, matrices)
-    return _partial(cache, tree.node[half], first, matrices)
+        return _table(cache, half, _symbols_at(cache, half, first))
+    start = cache.slots.slot[tree.node[half]] + first * cache.block_size
+    return Message(start, cache.blocks * cache.block_size, NO_TABLE)
 
 
 @kernel
-def _update(cache: Cache, tree: LinkedTree, half: int, first: int, blocks: int) -> None:
-    (left, right), out = children(tree, half), _partial(cache, tree.node[half], first, 0)
-    if cache.from_messages[tree.node[half]]:
-        sent = cache.sent[cache.kept]
-        from_left = by_pattern(cache, sent, tree.node[left], first)
-        multiply(cache.buffers, from_left, by_pattern(cache, sent, tree.node[right], first), out, blocks)
+def _fork(cache: Cache, tree: LinkedTree, half: int, first: int) -> Fork:
+    """A tip's partial is all 0 and 1, so it is its own square."""
+    if is_tip(tree, half):
+        own = _table(cache, SYMBOLS, _symbols_at(cache, half, first))
+        return own, own
+    left, right = children(tree, half)
+    return _message(cache, tree, left, first), _message(cache, tree, right, first)
+
+
+@kernel
+def _take_step(cache: Cache, tree: LinkedTree, step: int, first: int, count: int) -> None:
+    half = cache.plan.half[step]
+    message = _message(cache, tree, half, first)
+    out = Blocks(message.start, message.category_stride)
+    if cache.plan.is_expanded[step]:
+        records = by_pattern(cache, cache.middle.sent[cache.middle.kept], tree.node[half], first)
+        expand(cache.buffers, records, out, count)
     else:
-        combine(cache.buffers, _subtree(cache, tree, left, first), _subtree(cache, tree, right, first), out, blocks)
-
-
-@kernel
-def _claim(cache: Cache, tree: LinkedTree, half: int) -> bool:
-    """Make a node face `half`, in a slot. Returns whether its partial then has to be computed."""
-    node = tree.node[half]
-    if cache.facing[node] == half and cache.slot[node] != NO_SLOT:
-        return False
-    cache.from_messages[node], cache.facing[node] = cache.facing[node] == half, half
-    if cache.slot[node] == NO_SLOT:
-        cache.slot[node] = cache.slots_used
-        cache.slots_used += 1
-    return True
-
-
-@kernel
-def _list_missing(cache: Cache, tree: LinkedTree) -> int:
-    """Put in `tree.order`, parents first, the half-edges toward the focus whose partials have to be computed."""
-    count = done = 0
-    pair = (tree.focus, tree.across[tree.focus])
-    while True:
-        for half in pair:
-            if not is_tip(tree, half) and _claim(cache, tree, half):
-                tree.order[count] = half
-                count += 1
-        while done < count and cache.from_messages[tree.node[tree.order[done]]]:
-            done += 1
-        if done == count:
-            return count
-        pair = children(tree, tree.order[done])
-        done += 1
+        send(cache.buffers, _fork(cache, tree, half, first), branch_matrices(cache, tree, half), out, count)
 
 
 @kernel
 def evaluate_at_focus(cache: Cache, tree: LinkedTree) -> float:
-    """A range of patterns at a time, so that a partial is still in the processor's cache when its parent needs it."""
-    nodes, result = _list_missing(cache, tree), 0.0
+    """A range of patterns at a time, so that a message is still in the processor's cache when its parent needs it."""
+    _plan(cache, tree)
+    matrices, result = branch_matrices(cache, tree, tree.focus), 0.0
     for first in range(0, cache.blocks, JOIN_BLOCKS):
-        blocks = min(JOIN_BLOCKS, cache.blocks - first)
-        for index in range(nodes - 1, -1, -1):
-            _update(cache, tree, tree.order[index], first, blocks)
-        near, far = _subtree(cache, tree, tree.focus, first), _subtree(cache, tree, tree.across[tree.focus], first)
-        result += join_blocks(cache.buffers, near, far, first, blocks)
+        count = min(JOIN_BLOCKS, cache.blocks - first)
+        for step in range(cache.plan.steps):
+            _take_step(cache, tree, step, first, count)
+        near, far = _fork(cache, tree, tree.focus, first), _fork(cache, tree, tree.across[tree.focus], first)
+        result += join_blocks(cache.buffers, near, far, matrices, first, count)
     return conditioned(cache, tree, result)

@@ -1,7 +1,11 @@
 """The SIMD inner loops of pruning.
 
-A partial is laid out as [category][block][row][lane]. A block holds one vector of patterns. Its rows are the states,
-padded to a multiple of four, and then a binary exponent: the largest state is kept between 1 and 2.
+A *message* is a subtree's partial carried across the branch above it, so a node's partial is the product of two. Both
+are laid out as [category][block][row][lane]. A block holds one vector of patterns. Its rows are the states, padded to a
+multiple of four, and then a binary exponent: a partial's largest state is kept between 1 and 2.
+
+These loops wait for memory more than for arithmetic. So a tip's message is only a *table*, of the same form, with a
+lane for each symbol of the alignment.
 """
 
 import math
@@ -20,9 +24,9 @@ from phylomc.compiled.simd import (
     lanes,
     lanes_of,
     load,
-    load_bit,
     maximum,
     multiply_add,
+    pick,
     power_of_two,
     store,
     total,
@@ -33,7 +37,12 @@ NO_TERM = -1e9  # the exponent of a term that is zero
 LOG_2 = math.log(2.0)
 ROOT_2 = math.sqrt(2.0)
 
+AMINO_ACIDS = 20
+NO_TABLE = -1
+
+Symbols = NDArray[np.uint32]
 Four = tuple[Vector, Vector, Vector, Vector]
+Square = tuple[Four, Four, Four, Four]
 
 
 class Buffers(Struct):
@@ -41,11 +50,12 @@ class Buffers(Struct):
 
     rows: int  # states, padded
     categories: int
-    tips: NDArray[np.uint32]  # [taxon][pattern]: state masks
+    tips: Symbols  # [taxon][pattern]: the number of its symbol
+    table_blocks: int
     weights: Reals  # [pattern]
-    partials: Reals
-    messages: Reals
-    exponents: Reals  # for each four numbers of `messages`
+    blocks: Reals  # some scratch, the tables, and the messages for every pattern
+    records: Reals  # the messages for each class of patterns; see `records`
+    exponents: Reals  # for each four numbers of `records`
     matrices: Reals  # [half-edge][category][row][row]
     is_simple: bool = False  # each matrix is only its `write_simple_matrices` form
     root: Reals  # [category][row]: each state's frequency times the category's weight
@@ -53,41 +63,56 @@ class Buffers(Struct):
     invariant: Reals  # [block][value, exponent][lane]: the likelihood that invariant sites contribute
     sums: Reals  # the same form, for the blocks that are being joined
     site_logs: Reals  # [pattern]: the log likelihoods of the last evaluation
-    decoded: Reals  # room for a block of each of two tips
+    partials: Reals  # room for a block of each end of a branch
 
 
-class Subtree(NamedTuple):
-    """Where to read a range of blocks of a subtree's partial, and the matrices of the branch above it."""
+class Blocks(NamedTuple):
+    """Where a range of blocks is in `Buffers.blocks`."""
 
-    is_tip: bool
-    start: int  # in `tips` or in `partials`
+    start: int
     category_stride: int
-    matrices: int
+
+
+class Message(NamedTuple):
+    """Where to read a range of blocks of one."""
+
+    start: int  # of those blocks, or of a whole table
+    category_stride: int
+    symbols: int  # for a table, where the range starts in `Buffers.tips`; else NO_TABLE
+
+
+class Source(NamedTuple):
+    """The fields of `Buffers` that reading a message needs, taken out before a loop."""
+
+    blocks: Reals
+    tips: Symbols
+    table_blocks: int
+    rows: int
+
+
+Fork = tuple[Message, Message]  # whose product is the partial at one end of a branch
 
 
 @inline
-def _times(matrices: Reals, at: int, x: Four) -> Vector:
-    result = broadcast(matrices, at) * x[0]
-    result = multiply_add(broadcast(matrices, at + 1), x[1], result)
-    result = multiply_add(broadcast(matrices, at + 2), x[2], result)
-    return multiply_add(broadcast(matrices, at + 3), x[3], result)
+def _source(buffers: Buffers, rows: int) -> Source:
+    """Four states have at most 15 symbols, so the number of blocks is then a constant too."""
+    table_blocks = SINGLE_LANES // lanes(buffers.blocks) if rows == 4 else buffers.table_blocks
+    return Source(buffers.blocks, buffers.tips, table_blocks, rows)
 
 
 @inline
-def propagate_four(matrices: Reals, at: int, x: Four, is_simple: bool) -> Four:
-    if is_simple:
-        redrawn, kept = _times(matrices, at, x), broadcast(matrices, at + 4)
-        return (
-            multiply_add(kept, x[0], redrawn),
-            multiply_add(kept, x[1], redrawn),
-            multiply_add(kept, x[2], redrawn),
-            multiply_add(kept, x[3], redrawn),
-        )
+def _broadcast_four(array: Reals, at: int) -> Four:
+    return broadcast(array, at), broadcast(array, at + 1), broadcast(array, at + 2), broadcast(array, at + 3)
+
+
+@inline
+def load_square(matrices: Reals, at: int) -> Square:
+    """Before a loop, so that it stays in registers."""
     return (
-        _times(matrices, at, x),
-        _times(matrices, at + 4, x),
-        _times(matrices, at + 8, x),
-        _times(matrices, at + 12, x),
+        _broadcast_four(matrices, at),
+        _broadcast_four(matrices, at + 4),
+        _broadcast_four(matrices, at + 8),
+        _broadcast_four(matrices, at + 12),
     )
 
 
@@ -97,74 +122,125 @@ def load_four(array: Reals, at: int, stride: int) -> Four:
 
 
 @inline
-def _read_four(
-    partials: Reals, tips: NDArray[np.uint32], subtree: Subtree, category: int, block: int
-) -> tuple[Four, Vector]:
-    width = lanes(partials)
-    if subtree.is_tip:
-        at = subtree.start + block * width
-        return (
-            load_bit(partials, tips, at, 0),
-            load_bit(partials, tips, at, 1),
-            load_bit(partials, tips, at, 2),
-            load_bit(partials, tips, at, 3),
-        ), constant(partials, 0.0)
-    at = subtree.start + category * subtree.category_stride + block * 5 * width
-    return load_four(partials, at, width), load(partials, at + 4 * width)
+def store_four(array: Reals, at: int, x: Four) -> None:
+    for row in range(4):
+        store(array, at + row * lanes(array), x[row])
 
 
 @inline
-def _combine_blocks(
-    buffers: Buffers, left: Subtree, right: Subtree, out: Subtree, blocks: int, is_simple: bool
-) -> None:
-    partials, tips, matrices = buffers.partials, buffers.tips, buffers.matrices
-    width = lanes(partials)
+def _dot(row: Four, x: Four) -> Vector:
+    return multiply_add(row[3], x[3], multiply_add(row[2], x[2], multiply_add(row[1], x[1], row[0] * x[0])))
+
+
+@inline
+def _products(a: Four, b: Four) -> Four:
+    return a[0] * b[0], a[1] * b[1], a[2] * b[2], a[3] * b[3]
+
+
+@inline
+def propagate_four(matrix: Square, x: Four, is_simple: bool) -> Four:
+    if is_simple:
+        redrawn, kept = _dot(matrix[0], x), matrix[1][0]
+        return (
+            multiply_add(kept, x[0], redrawn),
+            multiply_add(kept, x[1], redrawn),
+            multiply_add(kept, x[2], redrawn),
+            multiply_add(kept, x[3], redrawn),
+        )
+    return _dot(matrix[0], x), _dot(matrix[1], x), _dot(matrix[2], x), _dot(matrix[3], x)
+
+
+@inline
+def _pick_four(blocks: Reals, at: int, tips: Symbols, index: int, first: int, other: Four) -> Four:
+    width = lanes(blocks)
+    return (
+        pick(blocks, at, tips, index, first, other[0]),
+        pick(blocks, at + width, tips, index, first, other[1]),
+        pick(blocks, at + 2 * width, tips, index, first, other[2]),
+        pick(blocks, at + 3 * width, tips, index, first, other[3]),
+    )
+
+
+@inline
+def _read(source: Source, message: Message, category: int, block: int, row: int) -> Four:
+    """Four rows of a block."""
+    blocks, tips, table_blocks, rows = source
+    width = lanes(blocks)
+    at = message.start + category * message.category_stride + row * width
+    if message.symbols == NO_TABLE:
+        return load_four(blocks, at + block * (rows + 1) * width, width)
+    index, zero = message.symbols + block * width, constant(blocks, 0.0)
+    x = _pick_four(blocks, at, tips, index, 0, (zero, zero, zero, zero))
+    for later in range(1, table_blocks):
+        x = _pick_four(blocks, at + later * (rows + 1) * width, tips, index, later * width, x)
+    return x
+
+
+@inline
+def _read_exponent(source: Source, message: Message, category: int, block: int) -> Vector:
+    blocks, rows = source.blocks, source.rows
+    if message.symbols != NO_TABLE:
+        return constant(blocks, 0.0)
+    return load(
+        blocks, message.start + category * message.category_stride + (block * (rows + 1) + rows) * lanes(blocks)
+    )
+
+
+@inline
+def _multiply_four(source: Source, fork: Fork, category: int, block: int, row: int) -> Four:
+    return _products(_read(source, fork[0], category, block, row), _read(source, fork[1], category, block, row))
+
+
+@inline
+def _add_exponents(source: Source, fork: Fork, category: int, block: int) -> Vector:
+    return _read_exponent(source, fork[0], category, block) + _read_exponent(source, fork[1], category, block)
+
+
+@inline
+def largest_of(x: Four) -> Vector:
+    return maximum(maximum(x[0], x[1]), maximum(x[2], x[3]))
+
+
+@inline
+def _partial_four(source: Source, fork: Fork, category: int, block: int) -> tuple[Four, Vector]:
+    """A block of the partial, and its exponent."""
+    x = _multiply_four(source, fork, category, block, 0)
+    largest = largest_of(x)
+    scale = inverse_scale(largest)
+    exponent = _add_exponents(source, fork, category, block) + exponent_of(largest)
+    return _products(x, (scale, scale, scale, scale)), exponent
+
+
+@inline
+def _send_four(buffers: Buffers, fork: Fork, matrices: int, out: Blocks, count: int, is_simple: bool) -> None:
+    source, blocks, width = _source(buffers, 4), buffers.blocks, lanes(buffers.blocks)
     for category in range(buffers.categories):
-        at = out.start + category * out.category_stride
-        for block in range(blocks):
-            a, left_exponent = _read_four(partials, tips, left, category, block)
-            a = propagate_four(matrices, left.matrices + 16 * category, a, is_simple)
-            b, right_exponent = _read_four(partials, tips, right, category, block)
-            b = propagate_four(matrices, right.matrices + 16 * category, b, is_simple)
-            x = (a[0] * b[0], a[1] * b[1], a[2] * b[2], a[3] * b[3])
-            largest = maximum(maximum(x[0], x[1]), maximum(x[2], x[3]))
-            scale = inverse_scale(largest)
-            store(partials, at, x[0] * scale)
-            store(partials, at + width, x[1] * scale)
-            store(partials, at + 2 * width, x[2] * scale)
-            store(partials, at + 3 * width, x[3] * scale)
-            store(partials, at + 4 * width, left_exponent + right_exponent + exponent_of(largest))
+        matrix, at = load_square(buffers.matrices, matrices + 16 * category), out.start + category * out.category_stride
+        for block in range(count):
+            x, exponent = _partial_four(source, fork, category, block)
+            store_four(blocks, at, propagate_four(matrix, x, is_simple))
+            store(blocks, at + 4 * width, exponent)
             at += 5 * width
 
 
 @inline
-def _known(subtree: Subtree, is_tip: bool) -> Subtree:
-    return Subtree(is_tip, subtree.start, subtree.category_stride, subtree.matrices)
-
-
-@inline
-def _combine_four(buffers: Buffers, left: Subtree, right: Subtree, out: Subtree, blocks: int, is_simple: bool) -> None:
-    """Each case gets a loop of its own, in which the tests for tips are constants."""
-    if right.is_tip:
-        left, right = right, left
-    if right.is_tip:
-        _combine_blocks(buffers, _known(left, True), _known(right, True), out, blocks, is_simple)
-    elif left.is_tip:
-        _combine_blocks(buffers, _known(left, True), _known(right, False), out, blocks, is_simple)
-    else:
-        _combine_blocks(buffers, _known(left, False), _known(right, False), out, blocks, is_simple)
-
-
-@inline
-def _locate(buffers: Buffers, subtree: Subtree, category: int, block: int, side: int) -> tuple[Reals, int]:
-    """A block of a partial with any number of rows. A tip's is first written out; its exponent row stays zero."""
-    width, rows = lanes(buffers.partials), buffers.rows
-    if not subtree.is_tip:
-        return buffers.partials, subtree.start + category * subtree.category_stride + block * (rows + 1) * width
-    decoded, at = buffers.decoded, side * (rows + 1) * width
+def rescale(partials: Reals, at: int, rows: int, largest: Vector, exponent: Vector) -> None:
+    """Finish a block whose rows have been stored as they are."""
+    width, scale = lanes(partials), inverse_scale(largest)
     for row in range(rows):
-        store(decoded, at + row * width, load_bit(decoded, buffers.tips, subtree.start + block * width, row))
-    return decoded, at
+        store(partials, at + row * width, load(partials, at + row * width) * scale)
+    store(partials, at + rows * width, exponent + exponent_of(largest))
+
+
+@inline
+def _write_partial(source: Source, fork: Fork, category: int, block: int, partials: Reals, at: int) -> None:
+    """A block with any number of rows."""
+    largest = constant(partials, 0.0)
+    for row in range(0, source.rows, 4):
+        x = _multiply_four(source, fork, category, block, row)
+        largest = maximum(largest, largest_of(x))
+        store_four(partials, at + row * lanes(partials), x)
+    rescale(partials, at, source.rows, largest, _add_exponents(source, fork, category, block))
 
 
 @inline
@@ -181,70 +257,60 @@ def propagate_rows(matrices: Reals, at: int, rows: int, source: Reals, start: in
 
 
 @inline
-def rescale(partials: Reals, at: int, rows: int, largest: Vector, exponent: Vector) -> None:
-    """Finish a block whose rows have been stored as they are."""
-    width, scale = lanes(partials), inverse_scale(largest)
-    for row in range(rows):
-        store(partials, at + row * width, load(partials, at + row * width) * scale)
-    store(partials, at + rows * width, exponent + exponent_of(largest))
-
-
-@kernel
-def _combine_many(buffers: Buffers, left: Subtree, right: Subtree, out: Subtree, blocks: int) -> None:
-    partials, matrices, rows = buffers.partials, buffers.matrices, buffers.rows
-    width = lanes(partials)
+def _send_many(buffers: Buffers, fork: Fork, matrices: int, out: Blocks, count: int, rows: int) -> None:
+    blocks, partials, all_matrices, width = buffers.blocks, buffers.partials, buffers.matrices, lanes(buffers.blocks)
+    source = _source(buffers, rows)
     for category in range(buffers.categories):
-        for block in range(blocks):
-            a, a_at = _locate(buffers, left, category, block, 0)
-            b, b_at = _locate(buffers, right, category, block, 1)
+        for block in range(count):
+            _write_partial(source, fork, category, block, partials, 0)
             at = out.start + category * out.category_stride + block * (rows + 1) * width
-            largest = constant(partials, 0.0)
             for row in range(0, rows, 4):
-                matrix_row = (category * rows + row) * rows
-                from_left = propagate_rows(matrices, left.matrices + matrix_row, rows, a, a_at)
-                from_right = propagate_rows(matrices, right.matrices + matrix_row, rows, b, b_at)
-                for offset in range(4):
-                    x = from_left[offset] * from_right[offset]
-                    largest = maximum(largest, x)
-                    store(partials, at + (row + offset) * width, x)
-            rescale(partials, at, rows, largest, load(a, a_at + rows * width) + load(b, b_at + rows * width))
+                y = propagate_rows(all_matrices, matrices + (category * rows + row) * rows, rows, partials, 0)
+                store_four(blocks, at + row * width, y)
+            store(blocks, at + rows * width, load(partials, rows * width))
 
 
 @kernel
-def combine(buffers: Buffers, left: Subtree, right: Subtree, out: Subtree, blocks: int) -> None:
-    """One step of pruning: the partial of a node from those of its two children."""
+def send(buffers: Buffers, fork: Fork, matrices: int, out: Blocks, count: int) -> None:
+    """One step of pruning: so many blocks of the message that leaves a fork."""
     if buffers.is_simple:
-        _combine_four(buffers, left, right, out, blocks, True)
+        _send_four(buffers, fork, matrices, out, count, True)
     elif buffers.rows == 4:
-        _combine_four(buffers, left, right, out, blocks, False)
+        _send_four(buffers, fork, matrices, out, count, False)
+    elif buffers.rows == AMINO_ACIDS:
+        _send_many(buffers, fork, matrices, out, count, AMINO_ACIDS)
     else:
-        _combine_many(buffers, left, right, out, blocks)
+        _send_many(buffers, fork, matrices, out, count, buffers.rows)
 
 
 @inline
-def _join_four(buffers: Buffers, near: Subtree, far: Subtree, category: int, blocks: int, is_simple: bool) -> None:
-    partials, tips, matrices, root, sums = buffers.partials, buffers.tips, buffers.matrices, buffers.root, buffers.sums
-    for block in range(blocks):
-        b, far_exponent = _read_four(partials, tips, far, category, block)
-        b = propagate_four(matrices, far.matrices + 16 * category, b, is_simple)
-        a, near_exponent = _read_four(partials, tips, near, category, block)
-        x = (a[0] * b[0], a[1] * b[1], a[2] * b[2], a[3] * b[3])
-        _add_term(sums, block, _times(root, 4 * category, x), near_exponent + far_exponent, category == 0)
+def _join_four(buffers: Buffers, near: Fork, far: Fork, matrices: int, count: int, is_simple: bool) -> None:
+    source, sums = _source(buffers, 4), buffers.sums
+    for category in range(buffers.categories):
+        matrix = load_square(buffers.matrices, matrices + 16 * category)
+        root = _broadcast_four(buffers.root, 4 * category)
+        for block in range(count):
+            b, far_exponent = _partial_four(source, far, category, block)
+            b = propagate_four(matrix, b, is_simple)
+            a, near_exponent = _partial_four(source, near, category, block)
+            _add_term(sums, block, _dot(root, _products(a, b)), near_exponent + far_exponent, category == 0)
 
 
 @inline
-def _join_many(buffers: Buffers, near: Subtree, far: Subtree, category: int, block: int) -> None:
-    width, rows = lanes(buffers.partials), buffers.rows
-    a, a_at = _locate(buffers, near, category, block, 0)
-    b, b_at = _locate(buffers, far, category, block, 1)
-    value = constant(a, 0.0)
-    for row in range(0, rows, 4):
-        from_far = propagate_rows(buffers.matrices, far.matrices + (category * rows + row) * rows, rows, b, b_at)
-        for offset in range(4):
-            x = load(a, a_at + (row + offset) * width) * from_far[offset]
-            value = multiply_add(broadcast(buffers.root, category * rows + row + offset), x, value)
-    exponent = load(a, a_at + rows * width) + load(b, b_at + rows * width)
-    _add_term(buffers.sums, block, value, exponent, category == 0)
+def _join_many(buffers: Buffers, near: Fork, far: Fork, matrices: int, count: int, rows: int) -> None:
+    partials, all_matrices, root, width = buffers.partials, buffers.matrices, buffers.root, lanes(buffers.blocks)
+    source, far_at = _source(buffers, rows), (rows + 1) * width
+    for category in range(buffers.categories):
+        for block in range(count):
+            _write_partial(source, far, category, block, partials, far_at)
+            _write_partial(source, near, category, block, partials, 0)
+            value = constant(partials, 0.0)
+            for row in range(0, rows, 4):
+                b = propagate_rows(all_matrices, matrices + (category * rows + row) * rows, rows, partials, far_at)
+                x = _products(load_four(partials, row * width, width), b)
+                value = value + _dot(_broadcast_four(root, category * rows + row), x)
+            exponent = load(partials, rows * width) + load(partials, far_at + rows * width)
+            _add_term(buffers.sums, block, value, exponent, category == 0)
 
 
 @inline
@@ -280,23 +346,20 @@ def _log_near_one(x: Vector, width: int) -> Vector:
 
 
 @kernel
-def join_blocks(buffers: Buffers, near: Subtree, far: Subtree, first: int, blocks: int) -> float:
-    """The log likelihood of some blocks, from the partials at the two ends of a branch.
+def join_blocks(buffers: Buffers, near: Fork, far: Fork, matrices: int, first: int, count: int) -> float:
+    """The log likelihood of so many blocks, from the two ends of a branch.
 
-    `near` and `far` point at block `first`. Keep `blocks` small: sums within a call are in the partials' precision.
+    `near` and `far` point at block `first`. Keep `count` small: sums within a call are in the partials' precision.
     """
-    if far.is_tip:  # the process is reversible
-        near, far = far, near
-    inner = _known(far, False)
-    for category in range(buffers.categories):
-        if buffers.rows != 4:
-            for block in range(blocks):
-                _join_many(buffers, near, inner, category, block)
-        elif buffers.is_simple:
-            _join_four(buffers, near, inner, category, blocks, True)
-        else:
-            _join_four(buffers, near, inner, category, blocks, False)
-    return sum_logs(buffers, first, blocks)
+    if buffers.is_simple:
+        _join_four(buffers, near, far, matrices, count, True)
+    elif buffers.rows == 4:
+        _join_four(buffers, near, far, matrices, count, False)
+    elif buffers.rows == AMINO_ACIDS:
+        _join_many(buffers, near, far, matrices, count, AMINO_ACIDS)
+    else:
+        _join_many(buffers, near, far, matrices, count, buffers.rows)
+    return sum_logs(buffers, first, count)
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""Choose how each component is evaluated, and lay out its arrays."""
+"""Lay out each component's arrays."""
 
 from typing import NamedTuple
 
@@ -6,17 +6,17 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from phylomc.compiled.quads import QUAD
-from phylomc.compiled.simd import aligned_zeros, lanes_of
+from phylomc.compiled.simd import VECTOR_BYTES, aligned_zeros, lanes_of
 from phylomc.errors import InputError
-from phylomc.likelihood.cache import JOIN_BLOCKS, NO_SLOT, STALE, Cache, Sent
-from phylomc.likelihood.kernels import Buffers
+from phylomc.likelihood.cache import JOIN_BLOCKS, Cache, Middle, Plan, Sent, Unseen
+from phylomc.likelihood.kernels import SINGLE_LANES, Buffers, Symbols
 from phylomc.likelihood.process import new_process, padded_rows
 from phylomc.likelihood.repeats import Offsets, new_repeats
+from phylomc.likelihood.slots import most_slots, new_slots
 from phylomc.models.model import ABSENT, Component, Model
 from phylomc.tree.tree import half_edge_count, inner_node_count, node_count
 
 SCRATCH_BYTES = 10_240  # of a scratch partial, which should fit the first-level cache
-MOST_TAXA_IN_MIDDLE = 128  # beyond that, paths to the middle cost more than all patterns at the focus
 MAPPED_PATTERNS = 1_000_000  # in the class maps that one chain remembers, unless its tree alone needs more
 MOST_CLASS_MAPS_PER_TAXON = 16
 
@@ -24,9 +24,10 @@ MOST_CLASS_MAPS_PER_TAXON = 16
 class Tips(NamedTuple):
     """Filled up to whole vectors with missing data. Chains share them."""
 
-    masks: NDArray[np.uint32]  # [taxon, pattern]
-    symbols: NDArray[np.uint32]  # the distinct masks
-    classes: Offsets  # [taxon, pattern]: where each mask's record is, among the symbols'
+    symbols: NDArray[np.uint32]  # the distinct state masks
+    numbers: Symbols  # [taxon, pattern]: among those
+    classes: Offsets  # [taxon, pattern]: where that symbol's record is
+    shared_states: NDArray[np.uint32]  # for each pattern, the states that every taxon may have
 
 
 def new_tips(component: Component, dtype: DTypeLike) -> Tips:
@@ -39,41 +40,77 @@ def new_tips(component: Component, dtype: DTypeLike) -> Tips:
     symbols, size = np.unique(padded), component.categories * padded_rows(component)
     if (classes := max(padded.shape[1], len(symbols))) * size > np.iinfo(np.uint32).max:
         raise InputError(f"{classes:,} site patterns are too many for one partition under this model; split it")
-    return Tips(padded, symbols, np.array([symbols.searchsorted(row).astype(np.uint32) * size for row in padded]))
+    shared_states = np.bitwise_and.reduce(padded)
+    for row in padded:
+        row[:] = symbols.searchsorted(row)
+    return Tips(symbols, padded, padded * np.uint32(size), shared_states)
 
 
-def _new_buffers(component: Component, tips: Tips, dtype: DTypeLike, partials: int, stores: int) -> Buffers:
-    """`stores` is the room for messages, after which come the symbols' records."""
-    (taxa, padded), categories = tips.masks.shape, component.categories
+def _symbol_table(component: Component, tips: Tips, dtype: DTypeLike) -> NDArray[np.uint32]:
+    """[category, block, row, lane]: the symbols' partials, filled up with the last."""
+    symbols = np.pad(tips.symbols, (0, -len(tips.symbols) % SINGLE_LANES), "edge").reshape(-1, 1, lanes_of(dtype))
+    bits = symbols >> np.arange(padded_rows(component), dtype=np.uint32)[:, None] & 1
+    return np.tile(np.pad(bits, ((0, 0), (0, 1), (0, 0))), (component.categories, 1, 1, 1))
+
+
+def _new_buffers(component: Component, tips: Tips, dtype: DTypeLike, blocks: int, stores: int) -> Buffers:
+    """`stores` is the room for records, after which come the symbols' records."""
+    (taxa, padded), categories = tips.numbers.shape, component.categories
     rows, width = padded_rows(component), lanes_of(dtype)
     weights = aligned_zeros(padded, dtype)
     weights[: len(component.patterns.weights)] = component.patterns.weights
     symbols = np.tile(tips.symbols[:, None] >> np.arange(rows) & 1, categories).ravel()
-    messages = aligned_zeros(stores + symbols.size + width * categories * rows, dtype)
-    messages[stores : stores + symbols.size] = symbols
+    records = aligned_zeros(stores + symbols.size + width * categories * rows, dtype)
+    records[stores : stores + symbols.size] = symbols
     return Buffers(
         rows=rows,
         categories=categories,
-        tips=tips.masks.ravel(),
+        tips=tips.numbers.ravel(),
+        table_blocks=_symbol_table(component, tips, dtype).shape[1],
         weights=weights,
-        partials=aligned_zeros(partials, dtype),
-        messages=messages,
-        exponents=aligned_zeros(len(messages) // QUAD, dtype),
+        blocks=aligned_zeros(blocks, dtype),
+        records=records,
+        exponents=aligned_zeros(len(records) // QUAD, dtype),
         matrices=aligned_zeros(half_edge_count(taxa) * categories * rows * rows, dtype),
         root=aligned_zeros(categories * rows + width, dtype),  # read in whole vectors, as the records are
         has_invariant=component.pinvar != ABSENT,
         invariant=aligned_zeros(2 * padded, dtype),
         sums=aligned_zeros(2 * JOIN_BLOCKS * width, dtype),
         site_logs=aligned_zeros(padded, dtype),
-        decoded=aligned_zeros(2 * (rows + 1) * width, dtype),
+        partials=aligned_zeros(2 * (rows + 1) * width, dtype),
     )
 
 
 def _new_sent(taxa: int) -> Sent:
-    nodes = node_count(taxa)
-    start, class_map, half = np.zeros((3, nodes), np.int64)
-    return Sent(
-        start=start, subsplit=np.zeros(nodes, np.uint64), class_map=class_map, half=half, length=np.zeros(nodes)
+    start, class_map = np.zeros((2, node_count(taxa)), np.int64)
+    return Sent(start=start, subsplit=np.zeros(node_count(taxa), np.uint64), class_map=class_map)
+
+
+def _new_middle(component: Component, tips: Tips, dtype: DTypeLike, class_maps: int) -> Middle:
+    (taxa, padded), rows, width = tips.numbers.shape, padded_rows(component), lanes_of(dtype)
+    record, symbols = component.categories * rows, len(tips.symbols) + -len(tips.symbols) % width
+    block_bytes = component.categories * (rows + 1) * VECTOR_BYTES
+    return Middle(
+        is_direct=rows == 4 and record % width == 0,
+        repeats=new_repeats(tips.classes, symbols, record, class_maps),
+        symbols=len(tips.symbols),
+        sent=(_new_sent(taxa), _new_sent(taxa)),
+        capacity=record * (symbols * taxa + padded * inner_node_count(taxa)),
+        chunk=min(padded // width, max(2, SCRATCH_BYTES // block_bytes)),
+    )
+
+
+def _new_plan(taxa: int) -> Plan:
+    return Plan(half=np.zeros(taxa, np.int64), is_expanded=np.zeros(taxa, np.bool_))
+
+
+def _new_unseen(component: Component) -> Unseen:
+    patterns = component.patterns
+    return Unseen(
+        states=component.coding.unseen_states(patterns.states),
+        first=len(patterns.weights),
+        sites=float(patterns.weights.sum()),
+        outcomes=np.zeros((len(patterns.masks) if component.coding else 0, patterns.states + 1, patterns.states)),
     )
 
 
@@ -84,45 +121,27 @@ def class_maps_kept(model: Model) -> int:
     return min(max(MAPPED_PATTERNS // patterns, taxa), MOST_CLASS_MAPS_PER_TAXON * taxa)
 
 
-def new_cache(
-    model: Model, component: Component, tips: Tips, dtype: DTypeLike, class_maps: int, lingers: bool
-) -> Cache:
-    """A caller that `lingers` evaluates one branch many times over, which is cheapest at the focus."""
-    (taxa, padded), patterns, categories = tips.masks.shape, component.patterns, component.categories
-    rows, nodes, width = padded_rows(component), node_count(taxa), lanes_of(dtype)
-    is_direct = rows == 4 and categories * rows % width == 0
-    # Only the direct loop is fast enough for a path to the middle to beat the focus.
-    stays_in_middle = is_direct and taxa <= MOST_TAXA_IN_MIDDLE and not lingers
-
-    blocks, block_size, record = padded // width, (rows + 1) * width, categories * rows
-    chunk = min(blocks, max(2, SCRATCH_BYTES // (categories * block_size * np.dtype(dtype).itemsize)))
-    terms = 2 * (record + width) // QUAD * JOIN_BLOCKS * width  # of `meet`, whose last vector may run past a record
-    scratch = max(categories * chunk * block_size, terms)
-    slots = 0 if stays_in_middle else inner_node_count(taxa) * categories * blocks * block_size
-    symbols = len(tips.symbols) + -len(tips.symbols) % width
-    homes = record * np.cumsum([0, *[symbols] * taxa, *[padded] * inner_node_count(taxa)])
+def new_cache(model: Model, component: Component, tips: Tips, dtype: DTypeLike, class_maps: int) -> Cache:
+    (taxa, padded), categories = tips.numbers.shape, component.categories
+    rows, width, middle = padded_rows(component), lanes_of(dtype), _new_middle(component, tips, dtype, class_maps)
+    blocks, block_size = padded // width, (rows + 1) * width
+    terms = 2 * (categories * rows + width) // QUAD * JOIN_BLOCKS * width  # of `meet`, which may run past a record
+    scratch, slot_size = max(categories * middle.chunk * block_size, terms), categories * blocks * block_size
+    table = _symbol_table(component, tips, dtype).ravel()
+    first_slot = scratch + (1 + taxa) * table.size
+    buffers = _new_buffers(component, tips, dtype, first_slot + most_slots(taxa) * slot_size, 2 * middle.capacity)
+    buffers.blocks[scratch : scratch + table.size] = table
     return Cache(
         process=new_process(component, len(model.values), dtype),
-        buffers=_new_buffers(component, tips, dtype, scratch + slots, 2 * homes[-1]),
+        buffers=buffers,
         blocks=blocks,
         block_size=block_size,
         matrix_length=np.full(half_edge_count(taxa), np.nan),
-        shared_states=np.bitwise_and.reduce(tips.masks),
-        stays_in_middle=stays_in_middle,
-        is_direct=is_direct,
-        repeats=new_repeats(tips.classes, symbols, record, class_maps),
-        symbols=len(tips.symbols),
-        sent=(_new_sent(taxa), _new_sent(taxa)),
-        is_changed=np.zeros(nodes, np.bool_),
-        capacity=homes[-1],
-        home=homes,
-        chunk=chunk,
-        first_slot=scratch,
-        facing=np.full(nodes, STALE),
-        slot=np.full(nodes, NO_SLOT),
-        from_messages=np.zeros(nodes, np.bool_),
-        unseen_states=component.coding.unseen_states(patterns.states),
-        first_unseen=len(patterns.weights),
-        sites=float(patterns.weights.sum()),
-        outcomes=np.zeros((taxa if component.coding else 0, patterns.states + 1, patterns.states)),
+        table_length=np.full(taxa, np.nan),
+        symbol_table=scratch,
+        shared_states=tips.shared_states,
+        middle=middle,
+        slots=new_slots(taxa, first_slot, slot_size),
+        plan=_new_plan(taxa),
+        unseen=_new_unseen(component),
     )

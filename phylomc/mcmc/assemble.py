@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from phylomc.approximations.adaptation import Adaptation
+from phylomc.approximations.lookup import new_lookup
 from phylomc.compiled.random import new_generator
 from phylomc.likelihood.climb import new_climber
 from phylomc.likelihood.engine import Likelihood, new_likelihood
@@ -80,8 +81,10 @@ def _new_chain(
         values=values,
         rng=new_generator(chain_seed),
         spans=new_spans(problem.model, problem.prior),
+        sites=problem.sites if problem.power > 0 else 0,
         parsimony=new_parsimony(problem.characters, problem.prior.constraints),
         adaptation=adaptation,
+        lookup=new_lookup(tree, adaptation.clades),
     )
     target = Target(
         state=state,

@@ -2,16 +2,19 @@
 
 import math
 
+from phylomc.approximations.effort import effort_at_focus
+from phylomc.approximations.lookup import new_lookup
 from phylomc.compiled import Struct, kernel
 from phylomc.compiled.random import uniform
 from phylomc.mcmc.acceptance import accepts
 from phylomc.mcmc.schedule import Schedule, draw_operator
 from phylomc.mcmc.tuning import Tuning, tune
-from phylomc.moves import Scratch, operate
+from phylomc.moves import Scratch, new_scratch, operate
 from phylomc.moves.move import NO_MOVE
 from phylomc.target.density import Target, abandon, discard, evaluate, keep, log_changes
 from phylomc.target.state import State
 from phylomc.target.tree_model import step_focus
+from phylomc.tree.linked import is_tip
 
 
 class Chain(Struct):
@@ -40,8 +43,7 @@ def impose(target: Target) -> bool:
 
 
 @kernel
-def generation(chain: Chain, schedule: Schedule, tuning: Tuning) -> None:
-    operator = draw_operator(schedule, chain.state.rng)
+def _attempt(chain: Chain, schedule: Schedule, tuning: Tuning, operator: int) -> None:
     result = operate(schedule.move[operator], (chain, schedule.operand[operator], tuning.step[operator]))
     if not result > NO_MOVE:
         abandon(chain.target)
@@ -49,4 +51,21 @@ def generation(chain: Chain, schedule: Schedule, tuning: Tuning) -> None:
         tune(tuning, schedule, operator, result > 0.0)
     else:
         tune(tuning, schedule, operator, _judge(chain.target, result))
-    step_focus(chain.state.tree_model)
+
+
+@kernel
+def generation(chain: Chain, schedule: Schedule, tuning: Tuning) -> None:
+    state = chain.state
+    _attempt(chain, schedule, tuning, draw_operator(schedule, state.rng))
+    if len(schedule.with_extra) and not is_tip(state.tree, state.tree.focus):
+        effort = effort_at_focus(state.lookup, state.tree, state.adaptation.clades)
+        for operator in schedule.with_extra:
+            for _ in range(int(schedule.extra[operator] * effort + uniform(state.rng))):
+                _attempt(chain, schedule, tuning, operator)
+    step_focus(state.tree_model)
+
+
+def follow_adaptation(chain: Chain) -> None:
+    """Make anew the arrays that are sized by what the run has learnt."""
+    chain.state.lookup = new_lookup(chain.state.tree, chain.state.adaptation.clades)
+    chain.scratch = new_scratch(chain.state)

@@ -9,6 +9,7 @@ import numpy as np
 from phylomc.approximations.adaptation import Adaptation
 from phylomc.approximations.blocks import learn_block
 from phylomc.approximations.clade_table import tabulate
+from phylomc.approximations.effort import learn_effort
 from phylomc.compiled import Struct
 from phylomc.mcmc.problem import Problem
 from phylomc.mcmc.schema import ChainStates, StateBuffer, new_buffer, widths_of
@@ -18,6 +19,8 @@ FEWEST_ENTRIES, MOST_ENTRIES = 256, 2048
 MOST_NODES = 1 << 19  # in each rung's entries: large trees get fewer
 MOST_TABULATED_NODES = 1 << 20  # each takes up to 300 bytes while the table is made
 NEVER = 1 << 60  # as a spacing, for a run that is not to learn
+BURN_IN = 0.125  # the share of the entries whose lengths hardly count
+BURN_IN_TRUST, SCOUT_TRUST = 1e-3, 0.3
 FLATTENING = 0.7  # proposes rare splits more often than they were seen
 
 
@@ -68,10 +71,15 @@ def adapt(history: History, found: ChainStates, adaptation: Adaptation) -> None:
     studied, nodes = history.studied, found.parent.shape[1]
     parent = np.stack([rung.parent[:studied] for rung in history.rungs], axis=1).reshape(-1, nodes)
     length = np.stack([rung.length[:studied] for rung in history.rungs], axis=1).reshape(-1, nodes)
-    parent = np.concatenate([parent, found.parent[: history.scouted]])
-    length = np.concatenate([length, found.length[: history.scouted]])
+    trust = np.where(np.arange(len(parent)) < BURN_IN * len(parent), BURN_IN_TRUST, 1.0)
+    if studied:  # a climb may end before its tree has the right scale
+        scouted, usual = found.take(slice(history.scouted)), length[len(length) // 2 :].sum(axis=1).mean()
+        parent = np.concatenate([parent, scouted.parent])
+        length = np.concatenate([length, scouted.length * (usual / scouted.length.sum(axis=1, keepdims=True))])
+        trust = np.concatenate([trust, np.full(history.scouted, SCOUT_TRUST)])
     step = 1 + parent.size // MOST_TABULATED_NODES
-    adaptation.clades = tabulate(parent[::step], length[::step], FLATTENING)
+    adaptation.clades = tabulate(parent[::step], length[::step], FLATTENING, trust[::step])
+    learn_effort(adaptation.clades, cold_states(history).parent[studied // 4 :])
     if studied:
         own = cold_states(history).draws(slice(studied // 2, None))
         for block in adaptation.blocks:

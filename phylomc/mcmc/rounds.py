@@ -94,7 +94,8 @@ def advance_rungs(run: Run, first: int, last: int, until: int) -> None:
             recompute(chain.target)
         _record(run.recorder, run.chains[0])
     if run.task == POLISH:
-        polish(run.polisher, run.chains[0].target)
+        for chain in run.chains:
+            polish(run.polisher, chain.target)
     elif run.task == REARRANGE:
         rearrange(run.climber, run.chains[0].state.tree)
         close_journal(run.chains[0].state.tree_model)

@@ -12,16 +12,16 @@ from phylomc.approximations.blocks import new_blocks
 from phylomc.approximations.clade_table import tabulate
 from phylomc.approximations.peak_table import no_peaks, tabulate_peaks
 from phylomc.mcmc.assemble import new_run
+from phylomc.mcmc.chain import follow_adaptation
 from phylomc.mcmc.history import adapt, close_interval, cold_states, next_adaptation
 from phylomc.mcmc.probe import Probe
 from phylomc.mcmc.problem import Problem
-from phylomc.mcmc.rounds import advance_rungs
+from phylomc.mcmc.rounds import POLISH, advance_rungs, optimise
 from phylomc.mcmc.schedule import choose_operators, cumulative_weights, head_start
 from phylomc.mcmc.schema import DENSITIES, ChainStates, blank_states, sample_dtype, widths_of
 from phylomc.mcmc.scout import Scout, needs_scout
 from phylomc.mcmc.soundness import require_sound
 from phylomc.mcmc.survey import Survey
-from phylomc.moves import new_scratch
 
 PROBES_KEY = 1 << 20  # sets their random numbers apart from those of the chains and the scout
 
@@ -39,6 +39,7 @@ class Sampler:
         self.run = new_run(problem, self.operators, self.adaptation, seed)
         scouting = needs_scout(problem, self.operators)
         self.scout = Scout(problem, self.operators, self.adaptation, *seed.spawn(1)) if scouting else None
+        self._polishes_at = self.run.round_length if problem.moves is None and problem.power == 1 else 0
         self.dtype = sample_dtype(widths)
 
     @property
@@ -59,10 +60,15 @@ class Sampler:
         while True:
             adapts_at = next_adaptation(run.history) * run.round_length
             stop = min(until, adapts_at, run.generation + (len(run.recorder.log_prior) - 1) * spacing)
+            if run.generation < self._polishes_at:
+                stop = min(stop, self._polishes_at)
             if threads is not None and run.is_started:
                 stop = min(stop, (run.generation // run.round_length + 1) * run.round_length)
                 list(threads.map(partial(self._advance_rung, stop), range(len(run.chains))))
+            was_before = run.generation < self._polishes_at
             advance_rungs(run, 0, len(run.chains), stop)
+            if was_before and stop == self._polishes_at:
+                optimise(run, POLISH)
             if run.recorder.count:
                 samples.append(self._take_samples())
             if self.scout and stop in (adapts_at, until):
@@ -87,7 +93,7 @@ class Sampler:
     def _learn_peaks(self) -> None:
         self.adaptation.peaks = tabulate_peaks(self.survey.peaks)
         for chain in self.run.chains:
-            chain.scratch = new_scratch(chain.state)
+            follow_adaptation(chain)
 
     def _review(self, scout: Scout) -> None:
         run, survey, peaks = self.run, self.survey, self.survey.peaks

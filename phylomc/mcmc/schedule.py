@@ -29,12 +29,15 @@ class Operator(NamedTuple):
     operand: int
     weight: float
     has_head_start: bool
+    extra: float
 
 
 class Schedule(Struct):
     move: Ints  # for each operator, its place in MOVES
     operand: Ints
     accepts_itself: NDArray[np.bool_]
+    extra: Floats
+    with_extra: Ints  # the operators that have any
     cumulative: Floats  # of the weights, up to 1
     smallest_step: Floats
     largest_step: Floats
@@ -60,7 +63,8 @@ def choose_operators(problem: Problem) -> list[Operator]:
                     math.sqrt(len(operands)) if move.all_partitions else 1.0
                 )
             if weight > 0:
-                operators.append(Operator(move, operand, weight, weights is None and move.acts == Acts.PARAMETER))
+                has_head_start = weights is None and move.acts == Acts.PARAMETER
+                operators.append(Operator(move, operand, weight, has_head_start, move.extra * (weights is None)))
     if not operators:
         cause = "mcmc.moves: none of these moves applies to this analysis" if weights else "everything is fixed"
         raise InputError(f"{cause}, so there is nothing to sample.")
@@ -68,9 +72,7 @@ def choose_operators(problem: Problem) -> list[Operator]:
 
 
 def _default_weight(move: Move, taxa: int) -> float:
-    """A move on the topology may look at the whole tree, but recomputes only a path across it."""
-    scaling = TYPICAL_TAXA / taxa if move.whole_tree else 1.0
-    return move.weight * (math.sqrt(scaling) if move.acts == Acts.TOPOLOGY else scaling)
+    return move.weight * (TYPICAL_TAXA / taxa if move.whole_tree else 1.0)
 
 
 def _operands(move: Move, problem: Problem) -> list[int]:
@@ -117,6 +119,8 @@ def new_schedule(operators: Sequence[Operator]) -> Schedule:
         move=np.array([MOVES.index(operator.move) for operator in operators]),
         operand=np.array([operator.operand for operator in operators]),
         accepts_itself=np.array([operator.move.accepts_itself for operator in operators]),
+        extra=np.array([operator.extra for operator in operators]),
+        with_extra=np.flatnonzero([operator.extra for operator in operators]),
         cumulative=cumulative_weights(operators, HEAD_START),
         smallest_step=np.array([step.smallest for step in steps]),
         largest_step=np.array([step.largest for step in steps]),

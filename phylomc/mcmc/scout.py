@@ -26,6 +26,7 @@ from phylomc.mcmc.start import parsimony_tree, start_tree, start_values, stretch
 from phylomc.moves.adaptive.clade_jump import CLADE_JUMP
 from phylomc.moves.adaptive.leap import LEAP
 from phylomc.moves.adaptive.peak_jump import PEAK_JUMP
+from phylomc.moves.unrooted.lengths import BRANCH_WINDOW
 from phylomc.moves.unrooted.parsimony_guided import PARSIMONY_SPR, PARSIMONY_TBR
 from phylomc.tree.linked import LinkedTree, unlink
 from phylomc.tree.parsimony import MOST_CHARACTERS
@@ -43,6 +44,7 @@ FEWEST_CHARACTERS = 100  # in a small one: fewer characters leave more to chance
 REARRANGING_ROUNDS = (4, 8)  # of a climb; ROUNDS_BETWEEN_TREES must divide them
 TEMPERATURE, LENIENCY, PARSIMONY_SLACK = 3.0, 0.2, 0.3  # see `Climber`
 SCATTERED_BOOST = 12.0  # of the moves on parameters, in a climb that scatters them
+WINDOW_BOOST = 4.0  # in place of `branch_draw`
 PARSIMONY_BOOST = 2.5  # of the guided moves, which climb fastest
 JITTER = 1.2  # of the parameters, on the log scale
 LONGEST_STRETCH = 10.0  # of a parsimony tree's lengths, which are far too short for saturated sites
@@ -55,9 +57,13 @@ def scouted_rounds(rounds: float) -> float:
 
 
 def _own_operators(operators: Sequence[Operator]) -> list[Operator]:
-    boosts = {PARSIMONY_SPR.name: PARSIMONY_BOOST, PARSIMONY_TBR.name: PARSIMONY_BOOST}
+    boosts = {
+        PARSIMONY_SPR.name: PARSIMONY_BOOST,
+        PARSIMONY_TBR.name: PARSIMONY_BOOST,
+        BRANCH_WINDOW.name: WINDOW_BOOST,
+    }
     return [
-        operator._replace(weight=operator.weight * boosts.get(operator.move.name, 1.0))
+        operator._replace(weight=operator.weight * boosts.get(operator.move.name, 1.0), extra=0.0)
         for operator in operators
         if not operator.move.is_learnt
     ]

@@ -19,6 +19,7 @@ from phylomc.mcmc.schema import ChainStates, Table
 from phylomc.models.keys import parameter_key
 from phylomc.models.model import Model, Parameter
 from phylomc.moves.move import Acts
+from phylomc.target.state import reset_guides
 
 Snapshot = dict[str, NDArray[Any]]
 Field = tuple[str, object, str]  # an array's name, which is part of the checkpoint format, its owner and its attribute
@@ -139,6 +140,7 @@ def restore_snapshot(sampler: Sampler, snapshot: Snapshot) -> None:
         restore_chains(run, operator_keys(operators, sampler.problem.model), snapshot, role)
         for chain in run.chains:
             reset(chain.target.likelihood, chain.state.tree, chain.state.values)
+            reset_guides(chain.state)
     _assign(_run_fields(sampler), snapshot)  # afterwards, as running likelihoods differ from fresh ones by rounding
     if sampler.scout:
         sampler.scout.found = states_in(snapshot, "scout", ChainStates)

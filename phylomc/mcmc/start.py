@@ -11,7 +11,7 @@ from phylomc.tree.linked import LinkedTree, link
 from phylomc.tree.parsimony import new_parsimony
 from phylomc.tree.stepwise import stepwise_tree
 
-SPR_LIMITS = (500, 2500)  # taxa, for each round of SPR: it takes quadratic time, so large trees are left to the chain
+SPR_ROUNDS = 2
 PLAIN_LENGTH = 0.02  # where neither the user nor parsimony gives one
 SHORTEST_LENGTH = 1e-8
 JITTER = 0.3  # on the log scale
@@ -32,7 +32,7 @@ def parsimony_tree(
     problem: Problem, characters: NDArray[np.uint8], seed: np.random.SeedSequence, polished: bool = True
 ) -> LinkedTree:
     parsimony = new_parsimony(characters, problem.prior.constraints)
-    spr_rounds = sum(problem.taxa <= limit for limit in SPR_LIMITS) if polished and characters.size else 0
+    spr_rounds = SPR_ROUNDS if polished and characters.size else 0
     tree = stepwise_tree(parsimony, problem.taxa, problem.sites, seed, spr_rounds)
     if not characters.size:
         tree.length[:] = PLAIN_LENGTH

@@ -92,7 +92,7 @@ class _Review:
 
     def __init__(self, survey: Survey, visited: Visited, new_probe: Callable[[], Probe], rounds: int) -> None:
         self._survey, self._visited, self._new_probe = survey, visited, new_probe
-        self._allowance = int(SHARE * (rounds - FIRST_REVIEW)) - survey.work
+        self._allowance = int(SHARE * min(rounds / FEWEST_ROUNDS, 1.0) * (rounds - FIRST_REVIEW)) - survey.work
         self._longest_walk = max(PROBING_ROUNDS, int(PROBING_SHARE * rounds))
         self._probe: Probe | None = None
 

@@ -1,7 +1,7 @@
 """The proposals, and their register. `move` says what one is."""
 
 from phylomc.compiled import Struct, switch
-from phylomc.moves.adaptive import clade_jump, joint, leap, peak_jump
+from phylomc.moves.adaptive import branch_draw, clade_jump, joint, leap, peak_jump
 from phylomc.moves.move import Move
 from phylomc.moves.parameters import multiplier, simplex, window
 from phylomc.moves.unrooted import branch_slice, extending, lengths, local, nni, parsimony_guided
@@ -17,6 +17,7 @@ MOVES = (
     clade_jump.CLADE_JUMP,
     lengths.BRANCH_MULTIPLIER,
     lengths.BRANCH_WINDOW,
+    branch_draw.BRANCH_DRAW,
     branch_slice.BRANCH_SLICE,
     lengths.TREE_MULTIPLIER,
     window.KAPPA_WINDOW,

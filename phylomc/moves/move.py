@@ -57,6 +57,7 @@ class Move:
     step: Step = UNTUNED
     accepts_itself: bool = False
     scratch: Callable[[State], Any] | None = None  # makes an array or a struct; again after each adaptation
+    extra: float = 0.0  # attempts in every generation, times the effort at the focus, whose split it must keep
     whole_tree: bool = False  # its cost grows with the tree, so the default mix has less on large ones
     all_partitions: bool = False  # it recomputes them all, whatever its operand
     is_irreducible: bool = True  # by itself, to reach every value of what it acts on

@@ -14,7 +14,7 @@ from phylomc.compiled import Floats, Struct, kernel
 from phylomc.likelihood import engine
 from phylomc.priors.parameters import ParameterPriors, values_log_density
 from phylomc.target.reference import Reference, reference_log_density
-from phylomc.target.state import State
+from phylomc.target.state import State, reset_guides, spoil_guides
 from phylomc.target.tree_model import close_journal, edited_tree_log_prior, keep_tree, restore_tree, tree_log_prior
 
 MOST_LOG_LIKELIHOOD = 1.0  # above 0, for rounding
@@ -57,6 +57,7 @@ def _watch(target: Target, log_likelihood: float) -> None:
 def recompute(target: Target) -> None:
     """Work out the densities of the state from nothing."""
     state = target.state
+    reset_guides(state)
     target.values_log_prior = values_log_density(target.priors, state.values)
     target.log_prior = tree_log_prior(state.tree_model) + target.values_log_prior
     if target.uses_data:
@@ -109,6 +110,7 @@ def keep(target: Target, edited: Densities) -> None:
     if state.values_edited:
         _copy(state.values, target.old_values)
     keep_tree(state.tree_model)
+    spoil_guides(state)
     target.log_likelihood = edited.log_likelihood
     target.log_prior = edited.log_prior
     target.values_log_prior = edited.values_log_prior
@@ -120,7 +122,7 @@ def keep(target: Target, edited: Densities) -> None:
 def discard(target: Target, edited: Densities) -> None:
     _restore(target)
     if edited.has_likelihood:
-        engine.discard(target.likelihood, target.state.tree, target.state.values)
+        engine.discard(target.likelihood, target.state.values)
     _forget_edits(target.state)
 
 

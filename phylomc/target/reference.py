@@ -17,7 +17,8 @@ from phylomc.compiled import Floats, Ints, Keys, Struct, kernel
 from phylomc.priors.joint import JointPrior
 from phylomc.priors.topology import log_rooted_trees
 from phylomc.target.state import State
-from phylomc.tree.linked import children, is_tip
+from phylomc.tree.linked import children, is_tip, list_subtree
+from phylomc.tree.orientation import spoil_all
 
 NOVEL_TREES = 0.05  # about the share that goes to trees beyond the clade table
 LOG_ROOT_2_PI = 0.5 * math.log(2.0 * math.pi)
@@ -82,7 +83,7 @@ def _log_subsplit(reference: Reference, state: State, half: int) -> float:
     one, other = reference.units[left], reference.units[right]
     reference.units[half] = one + other
     for key in reference.constraints:
-        if key == state.tree.key[half]:
+        if key == found.key[half]:
             reference.units[half] = 1
     log_uniform = log_rooted[one] + log_rooted[other] - log_rooted[one + other]
     if found.clade[half] == UNKNOWN:
@@ -108,7 +109,9 @@ def _log_values(reference: Reference, state: State) -> float:
 @kernel
 def reference_log_density(reference: Reference, state: State) -> float:
     tree, result = state.tree, _log_values(reference, state)
-    for index in range(look_up(reference.found, tree, state.adaptation.clades) - 1, -1, -1):
+    spoil_all(reference.found.orientation)
+    look_up(reference.found, tree, state.adaptation.clades)
+    for index in range(list_subtree(tree, tree.across[0], 0) - 1, -1, -1):
         half = tree.order[index]
         if reference.has_lengths:
             result += _log_length(reference, state, half)

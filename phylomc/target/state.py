@@ -3,12 +3,14 @@
 import numpy as np
 
 from phylomc.approximations.adaptation import Adaptation
+from phylomc.approximations.lookup import Lookup
 from phylomc.compiled import Floats, Ints, Struct, kernel
 from phylomc.compiled.random import Generator
 from phylomc.models.model import Model
 from phylomc.priors.joint import JointPrior
 from phylomc.target.tree_model import TreeModel
-from phylomc.tree.linked import LinkedTree
+from phylomc.tree.linked import LinkedTree, topology_edited
+from phylomc.tree.orientation import spoil_all, spoil_edited
 from phylomc.tree.parsimony import Parsimony
 
 
@@ -29,8 +31,10 @@ class State(Struct):
     values_edited: bool = False  # a move that changes a value sets this
     rng: Generator
     spans: Spans
+    sites: int  # 0 without the data
     parsimony: Parsimony  # the data, as a guide to where a subtree fits
     adaptation: Adaptation
+    lookup: Lookup  # of the kept tree, in the adaptation's clade table
 
 
 def new_spans(model: Model, prior: JointPrior) -> Spans:
@@ -47,3 +51,17 @@ def new_spans(model: Model, prior: JointPrior) -> Spans:
 @kernel
 def slots_of(spans: Spans, parameter: int) -> slice:
     return slice(spans.start[parameter], spans.start[parameter] + spans.size[parameter])
+
+
+@kernel
+def spoil_guides(state: State) -> None:
+    """Tell parsimony and the look-up of edits that are being kept. They never see a proposal's."""
+    if topology_edited(state.tree):
+        spoil_edited(state.parsimony.orientation, state.tree)
+        spoil_edited(state.lookup.orientation, state.tree)
+
+
+@kernel
+def reset_guides(state: State) -> None:
+    spoil_all(state.parsimony.orientation)
+    spoil_all(state.lookup.orientation)

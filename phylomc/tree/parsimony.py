@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from phylomc.compiled import Bits, Ints, Struct, inline, kernel
 from phylomc.compiled.simd import VECTOR_BYTES, Vector, aligned_zeros, count_bits, load, store
 from phylomc.data.patterns import Patterns
-from phylomc.tree.linked import LinkedTree, children, is_tip, list_subtree
+from phylomc.tree.linked import LinkedTree, children, is_tip
+from phylomc.tree.orientation import Orientation, list_missing, new_orientation
 from phylomc.tree.tree import half_edge_count
 
 MOST_CHARACTERS = 8192
@@ -25,9 +26,17 @@ StateSets = tuple[Vector, Vector, Vector, Vector]
 
 
 class Parsimony(Struct):
-    sets: Bits  # [half-edge][block][state][word]: the best states for the subtree behind each half-edge
+    """Whoever edits the tree spoils the orientation."""
+
+    sets: Bits  # [row][block][state][word]: the best states behind each half-edge, and then a spare row
     weights: Ints  # of a change in each block
-    cost: Ints  # filled by `score_grafts`, beside the tree's `order`
+    orientation: Orientation  # says which half-edge of each node has valid sets. The others are scratch
+
+    # Filled by `score_grafts`, for each branch that it reaches. The subtree's own comes first.
+    target: Ints  # the half-edge at its far end
+    outer: Ints  # the row with the sets of all that lies before that end
+    cost: Ints
+    exit_half: Ints  # by which the subtree's node leaves to get there
 
 
 def guide_characters(data: Sequence[Patterns], taxa: int) -> NDArray[np.uint8]:
@@ -58,10 +67,19 @@ def new_parsimony(characters: NDArray[np.uint8], constraints: Sequence[frozenset
         clades[list(clade), column] = 2
     data, heavy = _pack(characters), _pack(clades)
     tips = np.concatenate([data, heavy], axis=1)
-    sets = aligned_zeros(half_edge_count(taxa) * tips[0].size, np.uint64)
+    sets = aligned_zeros((half_edge_count(taxa) + 1) * tips[0].size, np.uint64)
     sets[: tips.size] = tips.ravel()
     weights = np.repeat([1, CONSTRAINT_WEIGHT], [data.shape[1], heavy.shape[1]])
-    return Parsimony(sets=sets, weights=weights, cost=np.zeros(2 * taxa, np.int64))
+    target, outer, cost, exit_half = np.zeros((4, 2 * taxa), np.int64)
+    return Parsimony(
+        sets=sets,
+        weights=weights,
+        orientation=new_orientation(taxa),
+        target=target,
+        outer=outer,
+        cost=cost,
+        exit_half=exit_half,
+    )
 
 
 def _pack(characters: NDArray[np.uint8]) -> Bits:
@@ -94,59 +112,86 @@ def _fitch(a: StateSets, b: StateSets) -> StateSets:
     )
 
 
-@kernel
-def _update(parsimony: Parsimony, tree: LinkedTree, half: int) -> None:
-    if is_tip(tree, half):
-        return
-    left, right = children(tree, half)
-    sets, blocks = parsimony.sets, len(parsimony.weights)
+@inline
+def _merge(sets: Bits, blocks: int, one: int, other: int, out: int) -> None:
     for block in range(blocks):
-        best = _fitch(_sets(sets, left * blocks + block), _sets(sets, right * blocks + block))
+        best = _fitch(_sets(sets, one * blocks + block), _sets(sets, other * blocks + block))
         for state in range(4):
-            store(sets, (half * blocks + block) * BLOCK + state * PLANE, best[state])
+            store(sets, (out * blocks + block) * BLOCK + state * PLANE, best[state])
+
+
+@inline
+def _graft_cost(sets: Bits, weights: Ints, one: int, other: int, subtree: int) -> int:
+    cost, blocks = 0, len(weights)
+    for block in range(blocks):
+        branch = _fitch(_sets(sets, one * blocks + block), _sets(sets, other * blocks + block))
+        cost += weights[block] * count_bits(_disjoint(branch, _sets(sets, subtree * blocks + block)))
+    return cost
 
 
 @kernel
-def update_sets(parsimony: Parsimony, tree: LinkedTree, start: int) -> int:
-    """Fill in both directions of each branch of the tree that holds `start`.
+def update_sets(parsimony: Parsimony, tree: LinkedTree, half: int) -> None:
+    """Make those behind `half` valid."""
+    orientation = parsimony.orientation
+    for index in range(list_missing(orientation, tree, half, 0) - 1, -1, -1):
+        own = orientation.facing[tree.node[orientation.listed[index]]] = orientation.listed[index]
+        left, right = children(tree, own)
+        _merge(parsimony.sets, len(parsimony.weights), left, right, own)
 
-    Returns the number of branches, which are listed in `tree.order` with that of `start` first.
+
+@kernel
+def own_cost(parsimony: Parsimony, tree: LinkedTree, stem: int, subtree: int) -> int:
+    """The changes that a subtree, with the sets in that row, adds where the node of `stem` is. Call it first."""
+    left, right = children(tree, stem)
+    update_sets(parsimony, tree, left)
+    update_sets(parsimony, tree, right)
+    if subtree == tree.across[stem]:
+        update_sets(parsimony, tree, subtree)
+    parsimony.target[0], parsimony.outer[0] = left, right
+    parsimony.cost[0] = _graft_cost(parsimony.sets, parsimony.weights, left, right, subtree)
+    return parsimony.cost[0]
+
+
+@kernel
+def score_grafts(parsimony: Parsimony, tree: LinkedTree, stem: int, subtree: int, limit: float) -> int:
+    """The same for the branches that are left when that node is pruned. Returns how many are listed.
+
+    The search passes no branch that costs more than `limit`, so it finds the same ones from any that it lists.
     """
-    count = list_subtree(tree, start, 0)
-    if not is_tip(tree, tree.across[start]):
-        left, right = children(tree, tree.across[start])
-        count = list_subtree(tree, right, list_subtree(tree, left, count))
-    for index in range(count - 1, -1, -1):
-        _update(parsimony, tree, tree.order[index])
-    for index in range(count):
-        _update(parsimony, tree, tree.across[tree.order[index]])
+    sets, weights, cost = parsimony.sets, parsimony.weights, parsimony.cost
+    target, outer, count = parsimony.target, parsimony.outer, 1
+    left, right = children(tree, stem)
+    for start, other in ((left, right), (right, left)):
+        half, before, done = start, other, count
+        while True:
+            if not is_tip(tree, half):
+                first, second = children(tree, half)
+                for child, sibling in ((first, second), (second, first)):
+                    target[count], outer[count] = child, tree.across[child]
+                    parsimony.exit_half[count] = tree.across[start]
+                    _merge(sets, len(weights), before, sibling, outer[count])
+                    cost[count] = _graft_cost(sets, weights, child, outer[count], subtree)
+                    count += cost[count] <= limit
+            if done == count:
+                break
+            half, before = target[done], outer[done]
+            done += 1
     return count
 
 
 @kernel
-def score_grafts(parsimony: Parsimony, tree: LinkedTree, stem: int, start: int) -> int:
-    """The changes that the pruned subtree across `stem` would add on each branch of the tree that holds `start`.
-
-    Returns the number of branches; `cost[i]` is for `tree.order[i]`, and the branch of `start` comes first.
-    """
-    subtree = tree.across[stem]
-    for index in range(list_subtree(tree, subtree, 0) - 1, -1, -1):
-        _update(parsimony, tree, tree.order[index])
-    count = update_sets(parsimony, tree, start)
-    sets, blocks = parsimony.sets, len(parsimony.weights)
-    for index in range(count):
-        half = tree.order[index]
-        cost = 0
-        for block in range(blocks):
-            branch = _fitch(_sets(sets, half * blocks + block), _sets(sets, tree.across[half] * blocks + block))
-            cost += parsimony.weights[block] * count_bits(_disjoint(branch, _sets(sets, subtree * blocks + block)))
-        parsimony.cost[index] = cost
-    return count
+def sets_from(parsimony: Parsimony, tree: LinkedTree, index: int) -> int:
+    """The row with the sets of the pruned tree, rooted on that of the listed branches."""
+    spare = len(tree.across)
+    _merge(parsimony.sets, len(parsimony.weights), parsimony.target[index], parsimony.outer[index], spare)
+    return spare
 
 
 @kernel
 def changes_on(parsimony: Parsimony, tree: LinkedTree, half: int) -> int:
-    """How many of the data's characters must change on a branch, after `update_sets`."""
+    """How many of the data's characters must change on a branch."""
+    update_sets(parsimony, tree, half)
+    update_sets(parsimony, tree, tree.across[half])
     sets, blocks = parsimony.sets, len(parsimony.weights)
     changes = 0
     for block in range(blocks):

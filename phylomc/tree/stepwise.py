@@ -1,12 +1,18 @@
 """Start trees by stepwise addition in random order, improved by parsimony SPR."""
 
+import math
+
 import numpy as np
 
 from phylomc.compiled import Ints, entry, kernel
 from phylomc.compiled.random import Generator, below, new_generator
 from phylomc.tree.edits import graft, prune
-from phylomc.tree.linked import LinkedTree, commit, join, set_length, unjoined
-from phylomc.tree.parsimony import Parsimony, changes_on, score_grafts, update_sets
+from phylomc.tree.linked import LinkedTree, commit, join, list_subtree, set_length, unjoined
+from phylomc.tree.orientation import spoil_all, spoil_edited
+from phylomc.tree.parsimony import CONSTRAINT_WEIGHT, Parsimony, changes_on, own_cost, score_grafts
+
+# SPR looks past branches that cost so many more changes than the subtree's own place, and such a share more.
+SLACK_CHANGES, SLACK_SHARE = 4, 0.5
 
 
 def stepwise_tree(parsimony: Parsimony, taxa: int, sites: int, seed: np.random.SeedSequence, rounds: int) -> LinkedTree:
@@ -20,29 +26,39 @@ def stepwise_tree(parsimony: Parsimony, taxa: int, sites: int, seed: np.random.S
 
 
 @kernel
-def _graft_at_best(parsimony: Parsimony, tree: LinkedTree, stem: int, start: int, rng: Generator) -> None:
+def _move_to_best(parsimony: Parsimony, tree: LinkedTree, stem: int, goes_anywhere: bool, rng: Generator) -> None:
+    spoil_edited(parsimony.orientation, tree)
+    commit(tree)
+    subtree, cost = tree.across[stem], parsimony.cost
+    own = own_cost(parsimony, tree, stem, subtree)
+    limit = math.inf if goes_anywhere else own + SLACK_CHANGES + SLACK_SHARE * (own % CONSTRAINT_WEIGHT)
     best = ties = 0
-    for index in range(score_grafts(parsimony, tree, stem, start)):
-        if parsimony.cost[index] < parsimony.cost[best]:
+    for index in range(score_grafts(parsimony, tree, stem, subtree, limit)):
+        if cost[index] < cost[best]:
             ties = 0
-        if parsimony.cost[index] <= parsimony.cost[best]:
+        if cost[index] <= cost[best]:
             ties += 1
             if below(rng, ties) == 0:
                 best = index
-    graft(tree, stem, tree.order[best], 1.0, 1.0)
+    if best:
+        prune(tree, stem)
+        graft(tree, stem, parsimony.target[best], 1.0, 1.0)
 
 
 @entry
 def _build(parsimony: Parsimony, tree: LinkedTree, order: Ints, sites: int, rounds: int, rng: Generator) -> None:
+    spoil_all(parsimony.orientation)
     join(tree, order[0], order[1], 1.0)
     for added in range(2, tree.taxa):
         stem = tree.taxa + 3 * (added - 2)
         join(tree, stem, order[added], 1.0)
-        _graft_at_best(parsimony, tree, stem, order[0], rng)
+        graft(tree, stem, order[added - 1], 1.0, 1.0)
+        _move_to_best(parsimony, tree, stem, True, rng)
     for _ in range(rounds):
         for stem in range(tree.taxa, len(tree.across)):
-            _graft_at_best(parsimony, tree, stem, prune(tree, stem), rng)
-    for index in range(update_sets(parsimony, tree, 0)):
+            _move_to_best(parsimony, tree, stem, False, rng)
+    spoil_all(parsimony.orientation)
+    for index in range(list_subtree(tree, tree.across[0], 0)):
         half = tree.order[index]
         set_length(tree, half, (changes_on(parsimony, tree, half) + 0.5) / sites)
     commit(tree)

@@ -22,13 +22,13 @@ def store_four(out, row, four):
 
 
 @numba.njit
-def arithmetic(x, masks, out):
+def arithmetic(x, numbers, out):
     width = lanes(x)
     a, b, c = load(x, 0), load(x, width), load(x, 2 * width)
     store_four(out, 0, (a + b, a - b, a * b, a / b))
     store_four(out, 4, (simd.multiply_add(a, b, c), simd.maximum(a, b), simd.broadcast(x, 3), simd.constant(x, 2.5)))
     exponent = simd.exponent_of(a)
-    store_four(out, 8, (exponent, simd.inverse_scale(a), simd.power_of_two(exponent), simd.load_bit(x, masks, 1, 2)))
+    store_four(out, 8, (exponent, simd.inverse_scale(a), simd.power_of_two(exponent), simd.pick(x, width, numbers, 1, width, a)))
     return simd.total(a)
 
 
@@ -57,11 +57,12 @@ def numbers(dtype, rows):
 @DTYPES
 def test_arithmetic(dtype):
     x = numbers(dtype, 3)
-    (a, b, c), out, masks = x, np.zeros((12, x.shape[1]), dtype), np.arange(17, dtype=np.uint32)
-    total = arithmetic(x.ravel(), masks, out.ravel())
+    (a, b, c), out = x, np.zeros((12, x.shape[1]), dtype)
+    wanted = np.arange(len(a) + 1, dtype=np.uint32) * 7 % (2 * len(a))
+    total = arithmetic(x.ravel(), wanted, out.ravel())
     exponent, ones = np.frexp(a)[1] - 1, np.ones_like(a)
     expected = [a + b, a - b, a * b, a / b, a * b + c, np.maximum(a, b), a[3] * ones, 2.5 * ones]
-    expected += [exponent, 2.0**-exponent, 2.0**exponent, masks[1 : len(a) + 1] >> 2 & 1]
+    expected += [exponent, 2.0**-exponent, 2.0**exponent, np.where(wanted[1:] < len(a), a, b[wanted[1:] % len(a)])]
     np.testing.assert_allclose(out, expected, rtol=2 * np.finfo(dtype).eps)
     assert total == pytest.approx(a.sum(dtype=np.float64), rel=1e-14)
 

@@ -218,8 +218,9 @@ def test_the_memory_estimate_is_near_the_room_that_a_chain_has(model, arithmetic
     """The room is for the worst case, in which no pattern repeats."""
     built = analysis_of(simulated("LG" if "LG" in model else "JC69", 20, 600, 0.3)[0], model).model
     (cache,) = new_likelihood(built, dtype).caches
-    buffers, repeats = cache.buffers, cache.repeats
-    arrays = [buffers.partials, buffers.messages, buffers.exponents, buffers.matrices, repeats.tip_classes]
+    buffers, repeats = cache.buffers, cache.middle.repeats
+    used = buffers.blocks[: cache.slots.first + 20 * cache.slots.size]  # the other slots are only for proposals
+    arrays = [used, buffers.records, buffers.exponents, buffers.matrices, repeats.tip_classes]
     estimate = preflight.chain_memory(built, 20, configure({}, arithmetic=arithmetic).mcmc)
     assert 0.7 < estimate / sum(array.nbytes for array in arrays) < 1.4
 

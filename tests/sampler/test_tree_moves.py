@@ -9,7 +9,7 @@ from phylomc.approximations.clade_table import tabulate
 from phylomc.jobs.simulate import random_tree
 from phylomc.mcmc import chain, sampler
 from phylomc.mcmc.history import NEVER
-from phylomc.moves import MOVES, new_scratch
+from phylomc.moves import MOVES
 from phylomc.moves.move import Acts
 from phylomc.moves.unrooted import local
 from phylomc.priors import branches, exponential
@@ -35,7 +35,7 @@ CASES = pytest.mark.parametrize("columns", [exact.SIX_TAXA, exact.SEVEN_TAXA], i
 def mostly(move):
     """With just enough of other moves to reach every state."""
     helpers = {"nni": 2, "branch_multiplier": 2} if move.acts == Acts.LENGTHS else {"branch_multiplier": 3}
-    return helpers | ({"nni": 1} if move.name in ("tbr", "clade_jump") else {}) | {move.name: 10}
+    return helpers | ({"nni": 1} if move.name in ("tbr", "parsimony_tbr", "clade_jump") else {}) | {move.name: 10}
 
 
 def rooted_trees(tips):
@@ -92,12 +92,12 @@ def test_the_default_mix_keeps_the_exact_posterior(chains):
 @pytest.mark.parametrize("trees", [12, 150])
 def test_jumps_are_right_however_little_the_table_knows(power, trees):
     """Few random trees give a table with gaps, with contexts that matter, and with the wrong lengths."""
-    run = new_sampler(tree_problem(exact.SEVEN_TAXA, {"clade_jump": 10, "nni": 1, "branch_multiplier": 3}, power=power))
+    run = new_sampler(tree_problem(exact.SEVEN_TAXA, {"clade_jump": 60, "nni": 1, "branch_multiplier": 3}, power=power))
     rng = np.random.default_rng(0)
     parent, length = map(np.array, zip(*(reroot(random_tree(7, 0.15, rng), 0) for _ in range(trees)), strict=True))
     run.run.history.spacing, run.scout = NEVER, None
     run.adaptation.clades = tabulate(parent, length, 1.0)
-    run.run.chains[0].scratch = new_scratch(run.run.chains[0].state)
+    chain.follow_adaptation(run.run.chains[0])
     samples = draws(run, 3_000_000)
     assert accepted(run, "clade_jump") > 2000
     check_posterior(samples, exact.SEVEN_TAXA) if power else check_prior(samples, 7)

@@ -47,9 +47,8 @@ def assert_twins_agree(problem, samples):
 
 @pytest.fixture(params=["small tree", "large tree"])
 def tree_size(request, monkeypatch):
-    """Small trees are also evaluated as large ones are: at the focus, and with no class map to spare."""
+    """Small trees are also evaluated as large ones are, with no class map to spare."""
     if request.param == "large tree":
-        monkeypatch.setattr(layout, "MOST_TAXA_IN_MIDDLE", 0)
         monkeypatch.setattr(layout, "MAPPED_PATTERNS", 0)
 
 
@@ -84,7 +83,7 @@ def test_a_small_tree_stays_right_when_its_class_maps_are_forgotten(monkeypatch)
     monkeypatch.setattr(layout, "MAPPED_PATTERNS", 0)
     cramped = new_sampler(problem)
     assert cramped.advance(10_000, 499).tobytes() == roomy.tobytes()
-    assert cramped.run.chains[0].target.likelihood.caches[0].repeats.remembered < 2 * 30
+    assert cramped.run.chains[0].target.likelihood.caches[0].middle.repeats.remembered < 2 * 30
     assert_twins_agree(problem, roomy)
 
 
@@ -100,14 +99,14 @@ def test_each_subtree_is_pruned_once_for_each_distinct_column(taxa, sites, mean_
     for node in rooting.order[:-1][rooting.order[:-1] >= taxa]:
         below[node] = below[rooting.left[node]] + below[rooting.right[node]]
         assert len(below[node]) <= taxa / 2
-        distinct = np.unique(tips.masks[below[node]], axis=1).shape[1]
-        assert cache.repeats.count[cache.sent[cache.kept].class_map[node]] == distinct
+        distinct = np.unique(tips.numbers[below[node]], axis=1).shape[1]
+        assert cache.middle.repeats.count[cache.middle.sent[cache.middle.kept].class_map[node]] == distinct
 
 
 @pytest.mark.parametrize("arithmetic", TOLERANCE)
 @pytest.mark.parametrize("case", CASES)
 def test_no_bit_depends_on_what_was_kept(case, arithmetic, tree_size):
-    """A restored chain makes its partials from messages, where an unbroken one has them from earlier moves."""
+    """A restored chain expands its messages from records, where an unbroken one has them from earlier moves."""
     data, model, more = CASES[case]
     problem = replace(problem_of(data, model, **more), arithmetic=arithmetic)
     unbroken, restored = new_sampler(problem), new_sampler(problem)

@@ -90,6 +90,6 @@ def search(
 def _climber(model: Model, constraints: Sequence[frozenset[int]], seed: np.random.SeedSequence) -> Climber:
     data = [component.patterns for component in model.components]
     parsimony = new_parsimony(guide_characters(data, len(data[0].masks)), constraints)
-    likelihood = new_likelihood(model, np.float64, lingers=True)
+    likelihood = new_likelihood(model, np.float64)
     sites = sum(len(patterns.sites) for patterns in data)
     return new_climber(likelihood, parsimony, model.values, sites, new_generator(seed))

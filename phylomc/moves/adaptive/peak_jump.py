@@ -25,7 +25,7 @@ from phylomc.approximations.peak_table import PeakTable
 from phylomc.compiled import Floats, Ints, Struct, kernel
 from phylomc.compiled.random import below, coin, uniform
 from phylomc.models.transforms import carry
-from phylomc.moves.move import NO_MOVE, Acts, Move
+from phylomc.moves.move import NO_MOVE, Acts, Move, Step
 from phylomc.target.state import State, slots_of
 from phylomc.tree.linked import children, hash_clades, is_tip, join, set_length, siblings
 
@@ -193,7 +193,7 @@ def _carry_values(state: State, source: int, target: int) -> float:
 @kernel
 def propose(state: State, _: int, step: float, notes: Notes) -> float:
     peaks, resemblance = state.adaptation.peaks, notes.resemblance
-    if len(peaks.log_mass) < 2:
+    if len(peaks.log_mass) < 2 or uniform(state.rng) > step:
         return NO_MOVE
     count = _look_up(state, notes)
     _weigh_peaks(state, notes, count)
@@ -214,6 +214,7 @@ PEAK_JUMP = Move(
     propose,
     Acts.EVERYTHING,
     weight=2.0,
+    step=Step(1.0, 0.1, 1.0, acceptance=0.01),  # the chance of trying: it reads the whole tree for each peak
     scratch=new_notes,
     whole_tree=True,
     is_irreducible=False,

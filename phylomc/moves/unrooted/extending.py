@@ -37,5 +37,5 @@ def propose_tbr(state: State, _: int, step: float) -> float:
     return _walk(state, state.tree.focus) + _walk(state, state.tree.across[state.tree.focus])
 
 
-SPR = Move("spr", propose_spr, Acts.TOPOLOGY, weight=6.0, citation="Lakner et al. 2008")
+SPR = Move("spr", propose_spr, Acts.TOPOLOGY, weight=2.0, citation="Lakner et al. 2008")
 TBR = Move("tbr", propose_tbr, Acts.TOPOLOGY, weight=0.5, is_irreducible=False, citation="Lakner et al. 2008")

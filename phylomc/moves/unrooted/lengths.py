@@ -37,8 +37,8 @@ def multiply_tree(state: State, _: int, step: float) -> float:
     return scale_tree(state.tree_model, math.exp(step * bactrian(state.rng)))
 
 
-BRANCH_MULTIPLIER = Move("branch_multiplier", multiply_branch, Acts.LENGTHS, weight=3.0, step=Step(0.5, 1e-4, 5.0))
-BRANCH_WINDOW = Move("branch_window", slide_branch, Acts.LENGTHS, weight=25.0, step=Step(0.03, 1e-5, 3.0))
+BRANCH_MULTIPLIER = Move("branch_multiplier", multiply_branch, Acts.LENGTHS, weight=1.0, step=Step(0.5, 1e-4, 5.0))
+BRANCH_WINDOW = Move("branch_window", slide_branch, Acts.LENGTHS, weight=6.0, step=Step(0.03, 1e-5, 3.0))
 TREE_MULTIPLIER = Move(
     "tree_multiplier",
     multiply_tree,

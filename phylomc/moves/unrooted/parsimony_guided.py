@@ -1,104 +1,96 @@
 """SPR and TBR guided by parsimony (after Zhang, Huelsenbeck & Ronquist 2020).
 
-The subtree across the focus is pruned, and a branch is drawn with weight exp(-sharpness * changes added). Its old place
-is among the candidates, so a subtree that fits nowhere else costs no likelihood evaluation. The candidates and their
-weights are the same on the way back, so the ratio is the old place's weight over the new one's.
+The subtree across the focus is pruned, and another branch is drawn for it by a step of slice sampling, for the weights
+exp(-sharpness * changes added). A level is drawn above its present cost, and then one of the other branches at or below
+that level. The search for them passes only branches that are within a margin of the level. So it stays near the focus,
+unless the subtree fits far away too, and one that fits nowhere else costs no likelihood evaluation.
+
+Given the level, the way back finds the same branches. So the ratio is the old place's weight over the new one's.
 """
 
 import math
 
-import numpy as np
-
-from phylomc.compiled import Floats, kernel
-from phylomc.compiled.random import coin, uniform
-from phylomc.moves.move import NO_MOVE, Acts, Move
+from phylomc.compiled import kernel
+from phylomc.compiled.random import Generator, below, coin, uniform
+from phylomc.moves.move import NO_MOVE, Acts, Move, Step
 from phylomc.moves.unrooted.regraft import regraft
 from phylomc.target.state import State
-from phylomc.tree.edits import graft, prune
-from phylomc.tree.linked import is_tip, list_subtree, siblings
-from phylomc.tree.parsimony import score_grafts
+from phylomc.tree.linked import is_inner_branch, is_tip
+from phylomc.tree.parsimony import CONSTRAINT_WEIGHT, own_cost, score_grafts, sets_from
 
 # Parsimony predicts the likelihood better on some data than on others, so each proposal draws its own sharpness.
-LEAST_SHARPNESS = 0.1
-GREATEST_SHARPNESS = 1.0
-
-
-def _new_cumulative(state: State) -> Floats:
-    return np.zeros(len(state.parsimony.cost))
+LEAST_SHARPNESS = 0.15
+MARGIN_CHANGES, MARGIN_SHARE = 2.0, 0.2  # the mean margin is so many changes, and such a share of the level
 
 
 @kernel
-def _draw_branch(state: State, count: int, sharpness: float, cumulative: Floats) -> int:
-    cost = state.parsimony.cost
-    least = cost[0]
-    for index in range(count):
-        least = min(least, cost[index])
-    total = 0.0
-    for index in range(count):
-        total += math.exp(-sharpness * (cost[index] - least))
-        cumulative[index] = total
-    point, index = uniform(state.rng) * total, 0
-    while cumulative[index] < point:
+def _draw_sharpness(rng: Generator, step: float) -> float:
+    return LEAST_SHARPNESS * (step / LEAST_SHARPNESS) ** uniform(rng)
+
+
+@kernel
+def _draw_branch(state: State, stem: int, subtree: int, sharpness: float) -> int:
+    """Its index among those that parsimony then lists, or 0 to stay."""
+    parsimony, rng, cost = state.parsimony, state.rng, state.parsimony.cost
+    level = own_cost(parsimony, state.tree, stem, subtree) - math.log(uniform(rng)) / sharpness
+    margin = -math.log(uniform(rng)) * (MARGIN_CHANGES + MARGIN_SHARE * (level % CONSTRAINT_WEIGHT))
+    count, others = score_grafts(parsimony, state.tree, stem, subtree, level + margin), 0
+    for index in range(1, count):
+        others += cost[index] <= level
+    if not others:
+        return 0
+    index, skipped = 0, below(rng, others)
+    while skipped >= 0:
         index += 1
+        skipped -= cost[index] <= level
     return index
 
 
 @kernel
-def _relocate(state: State, stem: int, sharpness: float, cumulative: Floats) -> tuple[bool, float]:
-    """Whether the node of `stem` moved, and the log ratio."""
-    tree, cost = state.tree, state.parsimony.cost
-    if is_tip(tree, stem):
-        return False, 0.0
-    first, second = siblings(tree, stem)
-    first_length, second_length = tree.length[first], tree.length[second]
-    start = prune(tree, stem)
-    chosen = _draw_branch(state, score_grafts(state.parsimony, tree, stem, start), sharpness, cumulative)
-    target = tree.order[chosen]
-    graft(tree, stem, start, first_length, second_length)
-    if chosen == 0:
-        return False, 0.0
-    exit_half = first if chosen < list_subtree(tree, start, 0) else second
-    log_ratio = regraft(tree, stem, exit_half, target, coin(state.rng), state.rng)
-    return True, log_ratio + sharpness * (cost[chosen] - cost[0])
+def _relocate(state: State, stem: int, index: int, sharpness: float) -> float:
+    """Returns the log ratio."""
+    parsimony, rng = state.parsimony, state.rng
+    log_ratio = regraft(state.tree, stem, parsimony.exit_half[index], parsimony.target[index], coin(rng), rng)
+    return log_ratio + sharpness * (parsimony.cost[index] - parsimony.cost[0])
 
 
 @kernel
-def _draw_sharpness(state: State) -> float:
-    return LEAST_SHARPNESS * (GREATEST_SHARPNESS / LEAST_SHARPNESS) ** uniform(state.rng)
+def propose_spr(state: State, _: int, step: float) -> float:
+    stem = state.tree.focus
+    if is_tip(state.tree, stem):
+        return NO_MOVE
+    sharpness = _draw_sharpness(state.rng, step)
+    index = _draw_branch(state, stem, state.tree.across[stem], sharpness)
+    return _relocate(state, stem, index, sharpness) if index else NO_MOVE
 
 
 @kernel
-def propose_spr(state: State, _: int, step: float, cumulative: Floats) -> float:
-    moved, log_ratio = _relocate(state, state.tree.focus, _draw_sharpness(state), cumulative)
-    return log_ratio if moved else NO_MOVE
-
-
-@kernel
-def propose_tbr(state: State, _: int, step: float, cumulative: Floats) -> float:
+def propose_tbr(state: State, _: int, step: float) -> float:
     """Each end of the focus branch in turn. The way back takes them in the other order, which is as likely."""
-    tree, sharpness = state.tree, _draw_sharpness(state)
+    tree, sharpness = state.tree, _draw_sharpness(state.rng, step)
+    if not is_inner_branch(tree, tree.focus):
+        return NO_MOVE
     end = tree.focus if coin(state.rng) else tree.across[tree.focus]
-    moved, log_ratio = _relocate(state, end, sharpness, cumulative)
-    other_moved, other_log_ratio = _relocate(state, tree.across[end], sharpness, cumulative)
-    return log_ratio + other_log_ratio if moved or other_moved else NO_MOVE
+    index = _draw_branch(state, end, tree.across[end], sharpness)
+    if not index:
+        return NO_MOVE
+    # The first end's side is then known by these sets alone. The other side's are as they were.
+    moved_side = sets_from(state.parsimony, tree, index)
+    log_ratio = _relocate(state, end, index, sharpness)
+    index = _draw_branch(state, tree.across[end], moved_side, sharpness)
+    return log_ratio + _relocate(state, tree.across[end], index, sharpness) if index else NO_MOVE
 
 
 _CITATION = "Zhang, Huelsenbeck & Ronquist 2020"
-PARSIMONY_SPR = Move(
-    "parsimony_spr",
-    propose_spr,
-    Acts.TOPOLOGY,
-    weight=8.0,
-    scratch=_new_cumulative,
-    whole_tree=True,
-    citation=_CITATION,
-)
+_STEP = Step(2.5, 2.5, 2.5)
+PARSIMONY_SPR = Move("parsimony_spr", propose_spr, Acts.TOPOLOGY, weight=8.0, step=_STEP, extra=0.4, citation=_CITATION)
 PARSIMONY_TBR = Move(
     "parsimony_tbr",
     propose_tbr,
     Acts.TOPOLOGY,
     weight=2.0,
-    scratch=_new_cumulative,
-    whole_tree=True,
+    step=_STEP,
+    extra=0.1,
+    is_irreducible=False,
     citation=_CITATION,
 )

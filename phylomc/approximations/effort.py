@@ -1,0 +1,66 @@
+"""How many proposals each place in the tree deserves: more where the splits have mixed slowly.
+
+A *place* is one end of a branch, and is known by that branch's split. The moves that follow the effort change the other
+branches at that end, and keep that split. So the way back has the same effort, and no ratio depends on it.
+
+The effort is in proportion to the autocorrelation time of the splits beside a place. That time falls as the effort
+rises, so the effort settles at the square root of the difficulty, which minimises the summed variance of the splits.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from phylomc.approximations.clade_table import INSIDE, OUTSIDE, UNKNOWN, CladeTable, number_clades
+from phylomc.approximations.lookup import Lookup, faces_first_tip, look_up
+from phylomc.compiled import Floats, Ints, kernel
+from phylomc.tree.linked import LinkedTree
+
+BATCHES = 16
+MOST_TREES = 512
+LEAST_EFFORT, MOST_EFFORT = 0.25, 16.0
+OPEN = 0.3  # a place gets its full effort if the splits beside it are absent so often
+TYPICAL_WEIGHT = 0.05  # of the whole tree's autocorrelation time, in that of each place
+POWER = 1.0
+
+
+def learn_effort(table: CladeTable, parent: NDArray[np.int32]) -> None:
+    """From successive trees of one chain, [sample, node]."""
+    parent = parent[:: 1 + len(parent) // MOST_TREES]
+    parent = parent[len(parent) % BATCHES :]
+    if len(parent) < 2 * BATCHES:
+        return
+    key, clade = number_clades(parent)
+    batches = np.array([np.bincount(batch.ravel(), minlength=len(key)) for batch in np.split(clade, BATCHES)])
+    count = batches.sum(axis=0)
+    share, variance = count / len(parent), np.var(batches * (BATCHES / len(parent)), axis=0, ddof=1)
+    if not variance.any():
+        table.effort[:] = LEAST_EFFORT
+        return
+
+    # Per tree that has it, a split adds variance / share to the error, where independent draws would add 1 - share.
+    typical = variance.sum() / (share * (1.0 - share)).sum()
+    error, openness = _beside(parent, clade, variance / share / typical), _beside(parent, clade, 1.0 - share)
+    slowness = (error + TYPICAL_WEIGHT) / (openness + TYPICAL_WEIGHT)
+    effort = np.clip(slowness**POWER * np.minimum(openness / OPEN, 1.0), LEAST_EFFORT, MOST_EFFORT)
+    _, in_table, own = np.intersect1d(table.key, key, assume_unique=True, return_indices=True)
+    table.effort[in_table] = effort[own]
+
+
+def _beside(parent: NDArray[np.int32], clade: Ints, of_clade: Floats) -> Floats:
+    """[clade, end]: the mean, over the trees that have the clade, of the sum for the two other branches at that end."""
+    samples, nodes = parent.shape
+    own, above = of_clade[clade], parent + nodes * np.arange(samples)[:, None]
+    inside = np.bincount(above[:, :-1].ravel(), own[:, :-1].ravel(), own.size)
+    outside = (inside + own.ravel())[above] - own
+    outside[:, -1] = 0.0
+    sums = np.zeros((len(of_clade), 2))
+    sums[:, INSIDE], sums[:, OUTSIDE] = np.bincount(clade.ravel(), inside), np.bincount(clade.ravel(), outside.ravel())
+    return sums / np.bincount(clade.ravel())[:, None]
+
+
+@kernel
+def effort_at_focus(found: Lookup, tree: LinkedTree, table: CladeTable) -> float:
+    look_up(found, tree, table)
+    end = INSIDE if faces_first_tip(found, tree, tree.focus) else OUTSIDE
+    clade = found.clade[tree.focus if end == INSIDE else tree.across[tree.focus]]
+    return 1.0 if clade == UNKNOWN else table.effort[clade, end]
