@@ -21,13 +21,13 @@ class Block(Struct):
     start: Ints  # of each parameter among the values
     size: Ints
     support: Ints
-    has_length: bool  # if so, the last coordinate is the log of the tree length
+    has_length: bool  # whether `joint` moves the last coordinate, the log of the tree length times its own shares
     own_shares: Ints  # with the next, the slots of its partitions' and of all shares of the rate, if those are free
     all_shares: Ints
     is_fitted: bool = False
     mean: Floats
     factor: Floats  # the lower Cholesky factor of the covariance
-    leaps: Floats  # [leap, coordinate], in which the last is always the log of its partitions' rate
+    leaps: Floats  # [leap, coordinate]
 
 
 class Draws(NamedTuple):
@@ -47,7 +47,7 @@ def group_parameters(model: Model) -> list[list[Parameter]]:
     return list(groups.values())
 
 
-def _free_shares(model: Model) -> dict[int, int]:
+def free_shares(model: Model) -> dict[int, int]:
     """The slot of each partition's share of the rate, if those are free."""
     if not any(parameter.declaration is PARTITION_RATES for parameter in model.parameters):
         return {}
@@ -57,17 +57,16 @@ def _free_shares(model: Model) -> dict[int, int]:
 def new_blocks(model: Model, free_lengths: bool) -> tuple[Block, ...]:
     """One for each group. The first also has the tree length, which trades off against the rates."""
     blocks: list[Block] = []
-    shares = _free_shares(model)
+    shares = free_shares(model)
     for parameters in group_parameters(model):
         partitions = parameters[0].partitions if blocks else shares
-        has_length = free_lengths and not blocks
-        size = has_length + sum(parameter.degrees_of_freedom for parameter in parameters)
+        size = 1 + sum(parameter.degrees_of_freedom for parameter in parameters)
         blocks.append(
             Block(
                 start=np.array([parameter.start for parameter in parameters], np.int64),
                 size=np.array([parameter.size for parameter in parameters], np.int64),
                 support=np.array([parameter.support for parameter in parameters], np.int64),
-                has_length=has_length,
+                has_length=free_lengths and not blocks,
                 own_shares=np.array(sorted({shares[own] for own in partitions if own in shares}), np.int64),
                 all_shares=np.array(sorted(set(shares.values())), np.int64),
                 mean=np.zeros(size),
@@ -81,15 +80,13 @@ def new_blocks(model: Model, free_lengths: bool) -> tuple[Block, ...]:
 @entry
 def _read_draws(block: Block, values: Floats, tree_length: Floats, coordinates: Floats) -> None:
     for row in range(len(values)):
-        read_block(block, values[row], tree_length[row], coordinates[row])
+        read_block(block, values[row], block_rate(block, values[row], tree_length[row]), coordinates[row])
 
 
 def _coordinates(block: Block, draws: Draws) -> Floats:
-    """[draw, coordinate], as in `Block.leaps`."""
-    coordinates = np.zeros((len(draws.values), len(block.mean) + (not block.has_length)))
+    """[draw, coordinate]"""
+    coordinates = np.zeros((len(draws.values), len(block.mean)))
     _read_draws(block, np.array(draws.values, order="C"), draws.tree_length, coordinates)
-    share = draws.values[:, block.own_shares].sum(axis=1) if len(block.own_shares) else 1.0
-    coordinates[:, -1] = np.log(draws.tree_length * share)
     return coordinates
 
 
@@ -114,11 +111,10 @@ def _learn_leaps(block: Block, own: Floats, scouted: Floats) -> None:
     block.leaps = np.concatenate([near, far])
 
 
-def _fit_normal(block: Block, coordinates: Floats) -> None:
-    own = coordinates[:, : len(block.mean)]
-    centred = own - own.mean(axis=0)
+def _fit_normal(block: Block, own: Floats) -> None:
+    centred, size = own - own.mean(axis=0), len(block.mean) - (not block.has_length)
     covariance = np.einsum("si,sj->ij", centred, centred) / len(own)
-    shrinkage = 0.5 * len(block.mean) / (len(own) + len(block.mean))
+    shrinkage = 0.5 * size / (len(own) + size)
     covariance += np.diag(shrinkage * covariance.diagonal() + 1e-10)
     block.mean[:] = own.mean(axis=0)
     block.factor[:] = WIDENING * np.linalg.cholesky(covariance)
@@ -131,15 +127,23 @@ def _slots(block: Block, parameter: int) -> slice:
 
 
 @kernel
-def read_block(block: Block, values: Floats, tree_length: float, coordinates: Floats) -> float:
+def block_rate(block: Block, values: Floats, tree_length: float) -> float:
+    """Its partitions' part of the tree length."""
+    share = 0.0 if len(block.own_shares) else 1.0
+    for slot in block.own_shares:
+        share += values[slot]
+    return share * tree_length
+
+
+@kernel
+def read_block(block: Block, values: Floats, rate: float, coordinates: Floats) -> float:
     """Fill in the coordinates. Returns the log Jacobian of the values, but not the lengths, with respect to them."""
     log_jacobian, at = 0.0, 0
     for parameter in range(len(block.start)):
         support, parts = block.support[parameter], values[_slots(block, parameter)]
         log_jacobian = to_coordinates(support, parts, coordinates[at:], log_jacobian)
         at += coordinate_count(support, len(parts))
-    if block.has_length:
-        coordinates[at] = math.log(tree_length)
+    coordinates[at] = math.log(rate)
     return log_jacobian
 
 
@@ -154,10 +158,10 @@ def write_block(block: Block, coordinates: Floats, values: Floats) -> None:
 
 
 @kernel
-def standardise(block: Block, coordinates: Floats) -> float:
-    """Turn the coordinates, in place, into independent standard scores. Returns the sum of their squares."""
+def standardise(block: Block, coordinates: Floats, size: int) -> float:
+    """Turn so many coordinates, in place, into independent standard scores. Returns the sum of their squares."""
     squares = 0.0
-    for i in range(len(block.mean)):
+    for i in range(size):
         residual = coordinates[i] - block.mean[i]
         for j in range(i):
             residual -= block.factor[i, j] * coordinates[j]

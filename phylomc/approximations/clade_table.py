@@ -130,7 +130,9 @@ def tabulate(
 def _number(major: Ints, minor: Ints) -> tuple[Ints, Ints, Ints]:
     """Number the distinct pairs, by `major` and then commonest first. Also gives an example of each, and its count."""
     codes = major * (minor.max(initial=0) + 1) + minor
-    _, example, number, count = np.unique(codes, return_index=True, return_inverse=True, return_counts=True)
+    _, number, count = np.unique(codes, return_inverse=True, return_counts=True)
+    example = np.zeros(len(count), np.int64)
+    example[number] = np.arange(len(number))  # `return_index` would need a slow, stable sort
     order = np.lexsort((-count, major[example]))
     return np.argsort(order)[number], example[order], count[order]
 

@@ -72,6 +72,7 @@ class Cache(Struct):
     log_likelihood: float = 0.0  # of the chain's current state
     proposed: float = 0.0
     is_from_middle: bool = False  # whether `proposed` is
+    is_held: bool = False  # see `engine.hold_other_rates`
 
 
 @kernel

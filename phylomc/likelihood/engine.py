@@ -8,14 +8,14 @@ from collections.abc import Sequence
 
 from numpy.typing import DTypeLike
 
-from phylomc.compiled import Floats, Struct, entry, kernel
+from phylomc.compiled import Floats, Ints, Struct, entry, kernel
 from phylomc.likelihood.cache import Cache, follow_model
 from phylomc.likelihood.focus import evaluate_at_focus
 from phylomc.likelihood.layout import Tips, class_maps_kept, new_cache, new_tips
 from phylomc.likelihood.middle import evaluate_at_middle, keep_records
 from phylomc.likelihood.rooting import Rooting, follow_topology, new_rooting
 from phylomc.likelihood.slots import settle
-from phylomc.models.model import Model
+from phylomc.models.model import ABSENT, Model
 from phylomc.tree.linked import LinkedTree
 
 
@@ -41,11 +41,12 @@ def evaluate_edits(likelihood: Likelihood, tree: LinkedTree, values: Floats, val
     """The log likelihood after the edits in the tree's journal, and any to the values."""
     result = 0.0
     for cache in likelihood.caches:
-        cache.is_from_middle = (values_edited and follow_model(cache, values)) or tree.edits == len(tree.across)
-        cache.proposed = cache.log_likelihood
-        if cache.is_from_middle:
+        cache.proposed, cache.is_from_middle = cache.log_likelihood, False
+        if cache.is_held:
+            pass
+        elif (values_edited and follow_model(cache, values)) or tree.edits == len(tree.across):
             follow_topology(likelihood.rooting, tree)
-            cache.proposed = evaluate_at_middle(cache, tree, likelihood.rooting)
+            cache.proposed, cache.is_from_middle = evaluate_at_middle(cache, tree, likelihood.rooting), True
         elif tree.edits:
             cache.proposed = evaluate_at_focus(cache, tree)
         result += cache.proposed
@@ -70,6 +71,24 @@ def discard(likelihood: Likelihood, values: Floats) -> None:
             follow_model(cache, values)
         else:
             settle(cache.slots, False)
+
+
+@kernel
+def hold_other_rates(likelihood: Likelihood, shares: Ints) -> None:
+    """Take it on trust that edits leave the components with other shares of the rate as they were.
+
+    What those have kept is then out of date in its last bits, so end with `release` and `evaluate_afresh`.
+    """
+    for cache in likelihood.caches:
+        cache.is_held = cache.process.rate_share != ABSENT
+        for slot in shares:
+            cache.is_held &= cache.process.rate_share != slot
+
+
+@kernel
+def release(likelihood: Likelihood) -> None:
+    for cache in likelihood.caches:
+        cache.is_held = False
 
 
 @kernel

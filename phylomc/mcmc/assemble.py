@@ -81,7 +81,7 @@ def _new_chain(
         values=values,
         rng=new_generator(chain_seed),
         spans=new_spans(problem.model, problem.prior),
-        sites=problem.sites if problem.power > 0 else 0,
+        sites=problem.sites_in_use,
         parsimony=new_parsimony(problem.characters, problem.prior.constraints),
         adaptation=adaptation,
         lookup=new_lookup(tree, adaptation.clades),

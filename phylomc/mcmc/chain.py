@@ -6,12 +6,11 @@ from phylomc.approximations.effort import effort_at_focus
 from phylomc.approximations.lookup import new_lookup
 from phylomc.compiled import Struct, kernel
 from phylomc.compiled.random import uniform
-from phylomc.mcmc.acceptance import accepts
 from phylomc.mcmc.schedule import Schedule, draw_operator
 from phylomc.mcmc.tuning import Tuning, tune
 from phylomc.moves import Scratch, new_scratch, operate
 from phylomc.moves.move import NO_MOVE
-from phylomc.target.density import Target, abandon, discard, evaluate, keep, log_changes
+from phylomc.target.density import Target, abandon, judge
 from phylomc.target.state import State
 from phylomc.target.tree_model import step_focus
 from phylomc.tree.linked import is_tip
@@ -24,22 +23,9 @@ class Chain(Struct):
 
 
 @kernel
-def _judge(target: Target, log_hastings: float) -> bool:
-    """Accept the proposed state, or put the old one back."""
-    proposed = evaluate(target)
-    heated_change, base_change = log_changes(target, proposed)
-    is_accepted = accepts(heated_change, base_change, log_hastings, target.power, uniform(target.state.rng))
-    if is_accepted:
-        keep(target, proposed)
-    else:
-        discard(target, proposed)
-    return is_accepted
-
-
-@kernel
 def impose(target: Target) -> bool:
     """Accept whatever has been edited, unless its density is 0. For optimising, not for sampling."""
-    return _judge(target, math.inf)
+    return judge(target, math.inf)
 
 
 @kernel
@@ -50,7 +36,7 @@ def _attempt(chain: Chain, schedule: Schedule, tuning: Tuning, operator: int) ->
     elif schedule.accepts_itself[operator]:
         tune(tuning, schedule, operator, result > 0.0)
     else:
-        tune(tuning, schedule, operator, _judge(chain.target, result))
+        tune(tuning, schedule, operator, judge(chain.target, result))
 
 
 @kernel

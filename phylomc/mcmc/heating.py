@@ -9,7 +9,7 @@ import numpy as np
 
 from phylomc.compiled import Floats, Ints, Struct, kernel
 from phylomc.compiled.random import Generator, uniform
-from phylomc.mcmc.acceptance import accepts
+from phylomc.target.acceptance import accepts
 
 SWAP_RATE = 0.3  # what each gap is tuned toward
 FIRST_GAP = 0.2

@@ -1,6 +1,6 @@
 """What a run remembers of where it has been, and how it adapts its proposals to that.
 
-Proposals are adapted eight times while the run doubles in length, and stay fixed in between. Adapting ever more rarely
+Proposals are adapted four times while the run doubles in length, and stay fixed in between. Adapting ever more rarely
 keeps the posterior (Chimisov, Latuszynski & Roberts 2018). Each run learns alone, so that runs stay independent.
 """
 
@@ -52,7 +52,7 @@ def cold_states(history: History) -> ChainStates:
 
 def next_adaptation(history: History) -> int:
     """The round after which `close_interval` is due."""
-    step = max(FIRST_ADAPTATION, (1 << history.studied.bit_length()) // 16)
+    step = max(FIRST_ADAPTATION, (1 << history.studied.bit_length()) // 8)
     return (history.studied // step + 1) * step * history.spacing
 
 

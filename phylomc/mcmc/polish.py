@@ -29,6 +29,7 @@ MOST_ONWARD = 8.0  # times the way so far
 
 
 class Polisher(Struct):
+    most_sweeps: int
     sweeps: int = 0  # that the last polishing took
     branch_spread: Floats  # for each half-edge
     value_spread: Floats  # for each slot, and last for the scale of the tree
@@ -38,9 +39,10 @@ class Polisher(Struct):
     log_jacobian: float = 0.0  # and what that has added to the log density
 
 
-def new_polisher(halves: int, slots: int, sites: int) -> Polisher:
+def new_polisher(halves: int, slots: int, sites: int, most_sweeps: int = MOST_SWEEPS) -> Polisher:
     """A count of substitutions gives the square root of a length this spread."""
     return Polisher(
+        most_sweeps=most_sweeps,
         branch_spread=np.full(halves, 0.5 / math.sqrt(sites)),
         value_spread=np.full(slots + 1, FIRST_VALUE_SPREAD),
         branch_way=np.zeros(halves),
@@ -158,7 +160,7 @@ def _mark_values(way: Floats, state: State, is_start: bool) -> None:
 def polish(polisher: Polisher, target: Target) -> None:
     state, polisher.sweeps, gain = target.state, 0, math.inf
     least_gain = LEAST_GAIN * max(state.tree.taxa, 20)
-    while polisher.sweeps < FEWEST_SWEEPS or (polisher.sweeps < MOST_SWEEPS and gain > least_gain):
+    while polisher.sweeps < FEWEST_SWEEPS or (polisher.sweeps < polisher.most_sweeps and gain > least_gain):
         _mark_lengths(polisher.branch_way, state.tree.length, True)
         _mark_values(polisher.value_way, state, True)
         gain = _sweep_values(polisher, target)

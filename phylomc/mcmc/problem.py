@@ -37,6 +37,10 @@ class Problem:
         return sum(len(component.patterns.sites) for component in self.model.components)
 
     @property
+    def sites_in_use(self) -> int:
+        return self.sites if self.power > 0 else 0
+
+    @property
     def has_other_topologies(self) -> bool:
         return not self.prior.fixed_topology and self.taxa > 3
 

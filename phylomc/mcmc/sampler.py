@@ -13,7 +13,8 @@ from phylomc.approximations.clade_table import tabulate
 from phylomc.approximations.peak_table import no_peaks, tabulate_peaks
 from phylomc.mcmc.assemble import new_run
 from phylomc.mcmc.chain import follow_adaptation
-from phylomc.mcmc.history import adapt, close_interval, cold_states, next_adaptation
+from phylomc.mcmc.history import NEVER, adapt, close_interval, cold_states, next_adaptation
+from phylomc.mcmc.polish import FEWEST_SWEEPS, new_polisher
 from phylomc.mcmc.probe import Probe
 from phylomc.mcmc.problem import Problem
 from phylomc.mcmc.rounds import POLISH, advance_rungs, optimise
@@ -22,7 +23,10 @@ from phylomc.mcmc.schema import DENSITIES, ChainStates, blank_states, sample_dty
 from phylomc.mcmc.scout import Scout, needs_scout
 from phylomc.mcmc.soundness import require_sound
 from phylomc.mcmc.survey import Survey
+from phylomc.tree.tree import half_edge_count
 
+POLISHED_ROUNDS = (1, 2, 4)
+SETTLING_ROUNDS = 32
 PROBES_KEY = 1 << 20  # sets their random numbers apart from those of the chains and the scout
 
 
@@ -39,8 +43,8 @@ class Sampler:
         self.run = new_run(problem, self.operators, self.adaptation, seed)
         scouting = needs_scout(problem, self.operators)
         self.scout = Scout(problem, self.operators, self.adaptation, *seed.spawn(1)) if scouting else None
-        self._polishes_at = self.run.round_length if problem.moves is None and problem.power == 1 else 0
         self.dtype = sample_dtype(widths)
+        self.adapt()
 
     @property
     def generation(self) -> int:
@@ -60,15 +64,14 @@ class Sampler:
         while True:
             adapts_at = next_adaptation(run.history) * run.round_length
             stop = min(until, adapts_at, run.generation + (len(run.recorder.log_prior) - 1) * spacing)
-            if run.generation < self._polishes_at:
-                stop = min(stop, self._polishes_at)
+            polishes_at = self._next_polish()
+            stop = min(stop, polishes_at)
             if threads is not None and run.is_started:
                 stop = min(stop, (run.generation // run.round_length + 1) * run.round_length)
                 list(threads.map(partial(self._advance_rung, stop), range(len(run.chains))))
-            was_before = run.generation < self._polishes_at
             advance_rungs(run, 0, len(run.chains), stop)
-            if was_before and stop == self._polishes_at:
-                optimise(run, POLISH)
+            if stop == polishes_at:
+                self._polish()
             if run.recorder.count:
                 samples.append(self._take_samples())
             if self.scout and stop in (adapts_at, until):
@@ -86,9 +89,23 @@ class Sampler:
     def adapt(self) -> None:
         history = self.run.history
         adapt(history, self.found, self.adaptation)
-        boost = head_start(history.studied * history.spacing)
+        rounds = history.studied * history.spacing
+        for chain in self.run.chains:
+            chain.state.sites = self.problem.sites_in_use * (rounds >= SETTLING_ROUNDS)
+        boost = head_start(rounds, self.problem.taxa)
         self.run.schedule.cumulative[:] = cumulative_weights(self.operators, boost)
         self._learn_peaks()
+
+    def _next_polish(self) -> int:
+        """With many sites, a random walk would take far longer to reach the peak. A user's own mix does without."""
+        ends = [rounds * self.run.round_length for rounds in POLISHED_ROUNDS]
+        is_wanted = self.problem.moves is None and self.problem.power == 1
+        return min((end for end in ends if is_wanted and end > self.generation), default=NEVER)
+
+    def _polish(self) -> None:
+        halves, slots = half_edge_count(self.problem.taxa), len(self.problem.model.values)
+        self.run.polisher = new_polisher(halves, slots, self.problem.sites, FEWEST_SWEEPS)
+        optimise(self.run, POLISH)
 
     def _learn_peaks(self) -> None:
         self.adaptation.peaks = tabulate_peaks(self.survey.peaks)

@@ -7,13 +7,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from phylomc.approximations.blocks import group_parameters
+from phylomc.approximations.blocks import free_shares, group_parameters
 from phylomc.compiled import Floats, Ints, Struct, kernel
 from phylomc.compiled.random import Generator, uniform
 from phylomc.data.text import suggestion
 from phylomc.errors import InputError
 from phylomc.mcmc.problem import Problem
 from phylomc.moves import MOVES
+from phylomc.moves.adaptive.joint import JOINT
+from phylomc.moves.adaptive.partition_sweep import PARTITION_SWEEP
 from phylomc.moves.move import Acts, Move
 from phylomc.moves.unrooted.local import LOCAL
 
@@ -22,6 +24,7 @@ TYPICAL_TAXA = 40
 # Moves on single parameters have to find their posterior before `joint` can learn it, so they start with more weight.
 HEAD_START = 6.0
 HEAD_START_ROUNDS = 64  # after which it fades
+BESIDE_SWEEP = 0.3  # of the weight of `joint`, where `partition_sweep` does most of its work
 
 
 class Operator(NamedTuple):
@@ -52,16 +55,14 @@ def choose_operators(problem: Problem) -> list[Operator]:
             raise InputError(
                 f"mcmc.moves: '{name}' is not one of the moves ({', '.join(names)}){suggestion(name, names)}"
             )
-    operators = []
+    operators, is_swept = [], bool(_operands(PARTITION_SWEEP, problem))
     for move in MOVES:
         operands = _operands(move, problem)
         for operand in operands:
             if weights is not None:
                 weight = weights.get(move.name, 0.0) / len(operands)
             else:
-                weight = _default_weight(move, problem.taxa) / (
-                    math.sqrt(len(operands)) if move.all_partitions else 1.0
-                )
+                weight = _default_weight(move, len(operands), problem.taxa, is_swept)
             if weight > 0:
                 has_head_start = weights is None and move.acts == Acts.PARAMETER
                 operators.append(Operator(move, operand, weight, has_head_start, move.extra * (weights is None)))
@@ -71,8 +72,11 @@ def choose_operators(problem: Problem) -> list[Operator]:
     return operators
 
 
-def _default_weight(move: Move, taxa: int) -> float:
-    return move.weight * (TYPICAL_TAXA / taxa if move.whole_tree else 1.0)
+def _default_weight(move: Move, operands: int, taxa: int, is_swept: bool) -> float:
+    weight = move.weight * (TYPICAL_TAXA / taxa if move.whole_tree else 1.0)
+    if move is JOINT and is_swept:
+        return weight * BESIDE_SWEEP
+    return weight / math.sqrt(operands) if move.all_partitions else weight
 
 
 def _operands(move: Move, problem: Problem) -> list[int]:
@@ -86,6 +90,9 @@ def _operands(move: Move, problem: Problem) -> list[int]:
             return [index for index, one in enumerate(model.parameters) if move.name in one.declaration.moves]
         case Acts.BLOCK:
             return [index for index, block in enumerate(group_parameters(model)) if block]
+        case Acts.PARTITIONS:
+            has_blocks = len(group_parameters(model)) > 1 and free_shares(model)
+            return [0] if has_blocks and prior.branch_lengths is not None else []
         case Acts.EVERYTHING:
             return [0] if problem.has_other_topologies or model.parameters else []
 
@@ -102,9 +109,10 @@ def unsampled(problem: Problem) -> str:
     return " or ".join(idle)
 
 
-def head_start(rounds: int) -> float:
-    """The boost for a run that has made so many rounds."""
-    return min(max(HEAD_START * HEAD_START_ROUNDS / max(rounds, 1), 1.0), HEAD_START)
+def head_start(rounds: int, taxa: int) -> float:
+    """The boost for a run that has made so many rounds. A large tree needs more rounds, so each needs fewer of them."""
+    least = min(math.sqrt(TYPICAL_TAXA / taxa), 1.0)
+    return least * min(max(HEAD_START * HEAD_START_ROUNDS / max(rounds, 1), 1.0), HEAD_START)
 
 
 def cumulative_weights(operators: Sequence[Operator], boost: float) -> Floats:

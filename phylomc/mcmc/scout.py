@@ -26,8 +26,6 @@ from phylomc.mcmc.start import parsimony_tree, start_tree, start_values, stretch
 from phylomc.moves.adaptive.clade_jump import CLADE_JUMP
 from phylomc.moves.adaptive.leap import LEAP
 from phylomc.moves.adaptive.peak_jump import PEAK_JUMP
-from phylomc.moves.unrooted.lengths import BRANCH_WINDOW
-from phylomc.moves.unrooted.parsimony_guided import PARSIMONY_SPR, PARSIMONY_TBR
 from phylomc.tree.linked import LinkedTree, unlink
 from phylomc.tree.parsimony import MOST_CHARACTERS
 from phylomc.tree.splits import split_keys
@@ -44,26 +42,30 @@ FEWEST_CHARACTERS = 100  # in a small one: fewer characters leave more to chance
 REARRANGING_ROUNDS = (4, 8)  # of a climb; ROUNDS_BETWEEN_TREES must divide them
 TEMPERATURE, LENIENCY, PARSIMONY_SLACK = 3.0, 0.2, 0.3  # see `Climber`
 SCATTERED_BOOST = 12.0  # of the moves on parameters, in a climb that scatters them
-WINDOW_BOOST = 4.0  # in place of `branch_draw`
-PARSIMONY_BOOST = 2.5  # of the guided moves, which climb fastest
+# The guided moves climb fastest, and the plain ones stand in for those that are learnt.
+BOOSTS = {
+    "nni": 0.5,
+    "spr": 3.0,
+    "parsimony_spr": 8.0,
+    "parsimony_tbr": 8.0,
+    "branch_window": 5.0,
+    "branch_multiplier": 3.0,
+}
+MOST_LEAD, LEAST_LEAD, LEADING_TAXA = 2.0, 0.3, 40  # its rounds for each of the run's at first; fewer on larger trees
 JITTER = 1.2  # of the parameters, on the log scale
 LONGEST_STRETCH = 10.0  # of a parsimony tree's lengths, which are far too short for saturated sites
 STEEPEST_WEIGHTING = 2.0  # a power, against the characters that vary most
 
 
-def scouted_rounds(rounds: float) -> float:
+def scouted_rounds(rounds: float, taxa: int) -> float:
     """How far the scout has gone when the run has made `rounds`. It leads in the burn-in; then its share dies away."""
-    return min(2.0 * rounds, 45.0 * rounds ** (1.0 / 3.0))
+    lead = max(MOST_LEAD * min(LEADING_TAXA / taxa, 1.0), LEAST_LEAD)
+    return min(lead * rounds, 45.0 * rounds ** (1.0 / 3.0))
 
 
 def _own_operators(operators: Sequence[Operator]) -> list[Operator]:
-    boosts = {
-        PARSIMONY_SPR.name: PARSIMONY_BOOST,
-        PARSIMONY_TBR.name: PARSIMONY_BOOST,
-        BRANCH_WINDOW.name: WINDOW_BOOST,
-    }
     return [
-        operator._replace(weight=operator.weight * boosts.get(operator.move.name, 1.0), extra=0.0)
+        operator._replace(weight=operator.weight * BOOSTS.get(operator.move.name, 1.0), extra=0.0)
         for operator in operators
         if not operator.move.is_learnt
     ]
@@ -93,6 +95,7 @@ class Scout:
         self.problem, self._seed = problem.varied(chains=1, start_tree=given, random_start=given is None), seed
         self.operators = _own_operators(operators)
         self.run = new_run(self.problem, self.operators, adaptation, seed)
+        self.run.chains[0].state.sites = 0  # it is seldom at a peak, so no branch is safe from an NNI
         self.run.history.spacing, climber = NEVER, self.run.climber
         climber.temperature, climber.leniency, climber.parsimony_slack = TEMPERATURE, LENIENCY, PARSIMONY_SLACK
         self.run.recorder.spacing = ROUNDS_BETWEEN_TREES * self.run.round_length
@@ -113,7 +116,7 @@ class Scout:
         Until it has made so many `climbs`, it also goes at a share of the run's pace, `lag` generations behind that.
         """
         run, recorder, climb_length = self.run, self.run.recorder, CLIMB_ROUNDS * self.run.round_length
-        goal = int(scouted_rounds(generation / run.round_length) * run.round_length)
+        goal = int(scouted_rounds(generation / run.round_length, self.problem.taxa) * run.round_length)
         goal = max(goal, min(climbs * climb_length, generation // EAGER_PACE - lag))
         while run.generation < goal:
             climb, done = divmod(run.generation, climb_length)

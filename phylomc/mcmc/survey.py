@@ -27,7 +27,7 @@ from phylomc.tree.splits import split_keys
 
 FIRST_REVIEW = 384  # in rounds: by then the chain has a history to compare with
 FEWEST_ROUNDS, FEWEST_CLIMBS = 2048, 28  # before a run is believed; the scout's own pace makes so many by then
-SHARE = 0.5  # the most work that probes may do, beside the run's since then
+SHARE = 0.25  # the most work that probes may do, beside the run's since then
 SETTLING_ROUNDS = 4  # for a polished state to become a sample of its own peak
 PROBING_ROUNDS = 16
 PROBING_SHARE = 1 / 128  # of the run's rounds, if that is more: what is left so soon has about that probability at most
@@ -92,7 +92,7 @@ class _Review:
 
     def __init__(self, survey: Survey, visited: Visited, new_probe: Callable[[], Probe], rounds: int) -> None:
         self._survey, self._visited, self._new_probe = survey, visited, new_probe
-        self._allowance = int(SHARE * min(rounds / FEWEST_ROUNDS, 1.0) * (rounds - FIRST_REVIEW)) - survey.work
+        self._allowance = int(SHARE * (rounds - FIRST_REVIEW)) - survey.work
         self._longest_walk = max(PROBING_ROUNDS, int(PROBING_SHARE * rounds))
         self._probe: Probe | None = None
 

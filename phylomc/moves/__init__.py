@@ -1,7 +1,7 @@
 """The proposals, and their register. `move` says what one is."""
 
 from phylomc.compiled import Struct, switch
-from phylomc.moves.adaptive import branch_draw, clade_jump, joint, leap, peak_jump
+from phylomc.moves.adaptive import branch_draw, clade_jump, joint, leap, partition_sweep, peak_jump
 from phylomc.moves.move import Move
 from phylomc.moves.parameters import multiplier, simplex, window
 from phylomc.moves.unrooted import branch_slice, extending, lengths, local, nni, parsimony_guided
@@ -29,6 +29,7 @@ MOVES = (
     simplex.FREE_RATES,
     simplex.PARTITION_RATES,
     joint.JOINT,
+    partition_sweep.PARTITION_SWEEP,
     leap.LEAP,
     peak_jump.PEAK_JUMP,
 )

@@ -32,6 +32,7 @@ class Acts(Enum):
     LENGTHS = auto()
     PARAMETER = auto()  # the operand is a parameter whose kind names the move
     BLOCK = auto()  # the operand is a block
+    PARTITIONS = auto()  # those with parameters of their own, and their rates
     EVERYTHING = auto()
 
 

@@ -11,8 +11,10 @@ import math
 from typing import NamedTuple
 
 from phylomc.compiled import Floats, Struct, kernel
+from phylomc.compiled.random import uniform
 from phylomc.likelihood import engine
 from phylomc.priors.parameters import ParameterPriors, values_log_density
+from phylomc.target.acceptance import accepts
 from phylomc.target.reference import Reference, reference_log_density
 from phylomc.target.state import State, reset_guides, spoil_guides
 from phylomc.target.tree_model import close_journal, edited_tree_log_prior, keep_tree, restore_tree, tree_log_prior
@@ -124,6 +126,19 @@ def discard(target: Target, edited: Densities) -> None:
     if edited.has_likelihood:
         engine.discard(target.likelihood, target.state.values)
     _forget_edits(target.state)
+
+
+@kernel
+def judge(target: Target, log_hastings: float) -> bool:
+    """Evaluate the edits, and keep or discard them by the acceptance rule."""
+    proposed = evaluate(target)
+    heated_change, base_change = log_changes(target, proposed)
+    is_accepted = accepts(heated_change, base_change, log_hastings, target.power, uniform(target.state.rng))
+    if is_accepted:
+        keep(target, proposed)
+    else:
+        discard(target, proposed)
+    return is_accepted
 
 
 @kernel

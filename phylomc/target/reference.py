@@ -96,12 +96,12 @@ def _log_subsplit(reference: Reference, state: State, half: int) -> float:
 
 @kernel
 def _log_values(reference: Reference, state: State) -> float:
-    """The tree length is a block's last coordinate, so leaving it out gives the marginal density of the rest."""
+    """The rate is a block's last coordinate, so leaving it out gives the marginal density of the rest."""
     result, scores = 0.0, reference.scores
     for block in state.adaptation.blocks:
         result -= read_block(block, state.values, 1.0, scores)
-        standardise(block, scores)
-        for index in range(len(block.mean) - block.has_length):
+        standardise(block, scores, len(block.mean) - 1)
+        for index in range(len(block.mean) - 1):
             result -= 0.5 * scores[index] * scores[index] + LOG_ROOT_2_PI + math.log(block.factor[index, index])
     return result
 

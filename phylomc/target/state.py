@@ -31,7 +31,7 @@ class State(Struct):
     values_edited: bool = False  # a move that changes a value sets this
     rng: Generator
     spans: Spans
-    sites: int  # 0 without the data
+    sites: int  # that vouch for a long branch: none without the data, or before the chain has settled
     parsimony: Parsimony  # the data, as a guide to where a subtree fits
     adaptation: Adaptation
     lookup: Lookup  # of the kept tree, in the adaptation's clade table

@@ -28,7 +28,11 @@ def arithmetic(x, numbers, out):
     store_four(out, 0, (a + b, a - b, a * b, a / b))
     store_four(out, 4, (simd.multiply_add(a, b, c), simd.maximum(a, b), simd.broadcast(x, 3), simd.constant(x, 2.5)))
     exponent = simd.exponent_of(a)
-    store_four(out, 8, (exponent, simd.inverse_scale(a), simd.power_of_two(exponent), simd.pick(x, width, numbers, 1, width, a)))
+    store_four(
+        out,
+        8,
+        (exponent, simd.inverse_scale(a), simd.power_of_two(exponent), simd.pick(x, width, numbers, 1, width, a)),
+    )
     return simd.total(a)
 
 

@@ -31,7 +31,7 @@ SETTINGS = {
         "frequencies": {"distribution": "dirichlet", "concentration": [2, 3, 4, 5]},
     },
 }
-PARAMETER_MOVES = [move for move in MOVES if move.acts in (Acts.PARAMETER, Acts.BLOCK)]
+PARAMETER_MOVES = [move for move in MOVES if move.acts in (Acts.PARAMETER, Acts.BLOCK, Acts.PARTITIONS)]
 DRAWS = 20_000
 
 
@@ -70,7 +70,7 @@ def only(kinds):
 @pytest.mark.parametrize("move", PARAMETER_MOVES, ids=lambda move: move.name)
 def test_a_move_keeps_its_target(move, power):
     """A move on a block needs the others to learn from."""
-    moves = {other.name: 0.1 for other in PARAMETER_MOVES if (move.acts, other.acts) == (Acts.BLOCK, Acts.PARAMETER)}
+    moves = {other.name: 0.1 for other in PARAMETER_MOVES if move.is_learnt and other.acts == Acts.PARAMETER}
     moves |= {"branch_multiplier": 3, move.name: 10}
     kinds = tuple(name for name, kind in KINDS.items() if move.name in kind.moves)
     samples = draws(new_sampler(replace(only(kinds), moves=moves, power=power)), 200_000)

@@ -14,7 +14,7 @@ import math
 
 import numpy as np
 
-from phylomc.approximations.blocks import read_block, standardise, write_block
+from phylomc.approximations.blocks import Block, block_rate, read_block, standardise, write_block
 from phylomc.compiled import Floats, kernel
 from phylomc.compiled.random import gamma, normal
 from phylomc.moves.move import NO_MOVE, Acts, Move, Step
@@ -32,13 +32,34 @@ def new_coordinates(state: State) -> Floats:
 
 
 @kernel
-def propose(state: State, operand: int, step: float, z: Floats) -> float:
-    block, tree = state.adaptation.blocks[operand], state.tree
+def multiply_rate(state: State, block: Block, log_m: float) -> float:
+    """Multiply the rate of the block's partitions by m, and leave the others as they were. Returns the log Jacobian.
+
+    Their k of the K shares are multiplied by m, all are divided by their new sum s, and the tree is multiplied by s.
+    Without free shares, s = m stretches them all. The Jacobian is m ** k / s ** K, times s for each branch.
+    """
+    log_ratio, log_s = 0.0, log_m
+    if len(block.all_shares):
+        for slot in block.own_shares:
+            state.values[slot] *= math.exp(log_m)
+        total = 0.0
+        for slot in block.all_shares:
+            total += state.values[slot]
+        for slot in block.all_shares:
+            state.values[slot] /= total
+        log_s = math.log(total)
+        log_ratio = len(block.own_shares) * log_m - len(block.all_shares) * log_s
+    return log_ratio + scale_tree(state.tree_model, math.exp(log_s))
+
+
+@kernel
+def redraw(state: State, block: Block, step: float, z: Floats, moves_rate: bool) -> float:
     if not block.is_fitted:
         return NO_MOVE
-    size, length = len(block.mean), tree_length(tree) if block.has_length else 1.0
-    log_ratio = -read_block(block, state.values, length, z)
-    old_squares, squares, shape = FREEDOM + standardise(block, z), FREEDOM, 0.5 * (FREEDOM + size)
+    size = len(block.mean) - (not moves_rate)
+    rate = block_rate(block, state.values, tree_length(state.tree)) if moves_rate else 1.0
+    log_ratio = -read_block(block, state.values, rate, z)
+    old_squares, squares, shape = FREEDOM + standardise(block, z, size), FREEDOM, 0.5 * (FREEDOM + size)
     noise = step * math.sqrt(0.5 * old_squares / gamma(state.rng, shape))
     for i in range(size):
         z[i] = math.sqrt(1.0 - step * step) * z[i] + noise * normal(state.rng)
@@ -53,9 +74,15 @@ def propose(state: State, operand: int, step: float, z: Floats) -> float:
         z[i] = coordinate
     write_block(block, z, state.values)
     state.values_edited = True
-    if block.has_length:
-        log_ratio += scale_tree(state.tree_model, math.exp(z[size - 1] - math.log(length)))
-    return log_ratio + read_block(block, state.values, length, z)
+    if moves_rate:
+        log_ratio += multiply_rate(state, block, z[size - 1] - math.log(rate))
+    return log_ratio + read_block(block, state.values, rate, z)
+
+
+@kernel
+def propose(state: State, operand: int, step: float, z: Floats) -> float:
+    block = state.adaptation.blocks[operand]
+    return redraw(state, block, step, z, block.has_length)
 
 
 JOINT = Move(

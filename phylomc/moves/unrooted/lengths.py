@@ -43,7 +43,7 @@ TREE_MULTIPLIER = Move(
     "tree_multiplier",
     multiply_tree,
     Acts.LENGTHS,
-    weight=0.4,
+    weight=0.3,
     step=Step(0.1, 1e-4, 5.0),
     whole_tree=True,
     is_irreducible=False,

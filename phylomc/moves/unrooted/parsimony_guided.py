@@ -50,6 +50,8 @@ def _draw_branch(state: State, stem: int, subtree: int, sharpness: float) -> int
 def _relocate(state: State, stem: int, index: int, sharpness: float) -> float:
     """Returns the log ratio."""
     parsimony, rng = state.parsimony, state.rng
+    if not index:
+        return 0.0
     log_ratio = regraft(state.tree, stem, parsimony.exit_half[index], parsimony.target[index], coin(rng), rng)
     return log_ratio + sharpness * (parsimony.cost[index] - parsimony.cost[0])
 
@@ -68,29 +70,26 @@ def propose_spr(state: State, _: int, step: float) -> float:
 def propose_tbr(state: State, _: int, step: float) -> float:
     """Each end of the focus branch in turn. The way back takes them in the other order, which is as likely."""
     tree, sharpness = state.tree, _draw_sharpness(state.rng, step)
-    if not is_inner_branch(tree, tree.focus):
-        return NO_MOVE
     end = tree.focus if coin(state.rng) else tree.across[tree.focus]
-    index = _draw_branch(state, end, tree.across[end], sharpness)
-    if not index:
-        return NO_MOVE
-    # The first end's side is then known by these sets alone. The other side's are as they were.
-    moved_side = sets_from(state.parsimony, tree, index)
-    log_ratio = _relocate(state, end, index, sharpness)
-    index = _draw_branch(state, tree.across[end], moved_side, sharpness)
-    return log_ratio + _relocate(state, tree.across[end], index, sharpness) if index else NO_MOVE
+    if not is_inner_branch(tree, end):
+        return propose_spr(state, 0, step)
+    first = _draw_branch(state, end, tree.across[end], sharpness)
+    own_side = sets_from(state.parsimony, tree, first)  # all that the other end needs to know of it
+    log_ratio = _relocate(state, end, first, sharpness)
+    second = _draw_branch(state, tree.across[end], own_side, sharpness)
+    log_ratio += _relocate(state, tree.across[end], second, sharpness)
+    return log_ratio if first or second else NO_MOVE
 
 
 _CITATION = "Zhang, Huelsenbeck & Ronquist 2020"
 _STEP = Step(2.5, 2.5, 2.5)
-PARSIMONY_SPR = Move("parsimony_spr", propose_spr, Acts.TOPOLOGY, weight=8.0, step=_STEP, extra=0.4, citation=_CITATION)
+PARSIMONY_SPR = Move("parsimony_spr", propose_spr, Acts.TOPOLOGY, weight=2.0, step=_STEP, extra=0.4, citation=_CITATION)
 PARSIMONY_TBR = Move(
     "parsimony_tbr",
     propose_tbr,
     Acts.TOPOLOGY,
-    weight=2.0,
+    weight=0.5,
     step=_STEP,
     extra=0.1,
-    is_irreducible=False,
     citation=_CITATION,
 )
