@@ -18,32 +18,39 @@ from phylomc.tree.linked import LinkedTree
 BATCHES = 16
 MOST_TREES = 512
 LEAST_EFFORT, MOST_EFFORT = 0.25, 16.0
-OPEN = 0.3  # a place gets its full effort if the splits beside it are absent so often
+# A factor on the effort, by how often the two splits beside a place are absent. NNI does well enough in a polytomy.
+BY_OPENNESS = (0.0, 0.3, 1.0, 1.7), (0.0, 1.0, 1.0, 0.25)
+WORST_SPLITS = 4
 TYPICAL_WEIGHT = 0.05  # of the whole tree's autocorrelation time, in that of each place
-POWER = 1.0
+POWER = 1.3
 
 
-def learn_effort(table: CladeTable, parent: NDArray[np.int32]) -> None:
-    """From successive trees of one chain, [sample, node]."""
-    parent = parent[:: 1 + len(parent) // MOST_TREES]
+def learn_effort(table: CladeTable, parent: NDArray[np.int32]) -> float:
+    """From successive trees of one chain, [sample, node].
+
+    Returns the variance of the worst splits' frequencies, times the number of trees; or 0, if they are too few to tell.
+    """
+    stride = 1 + len(parent) // MOST_TREES
+    parent = parent[::stride]
     parent = parent[len(parent) % BATCHES :]
     if len(parent) < 2 * BATCHES:
-        return
+        return 0.0
     key, clade = number_clades(parent)
     batches = np.array([np.bincount(batch.ravel(), minlength=len(key)) for batch in np.split(clade, BATCHES)])
     count = batches.sum(axis=0)
     share, variance = count / len(parent), np.var(batches * (BATCHES / len(parent)), axis=0, ddof=1)
     if not variance.any():
         table.effort[:] = LEAST_EFFORT
-        return
+        return 0.0
 
     # Per tree that has it, a split adds variance / share to the error, where independent draws would add 1 - share.
     typical = variance.sum() / (share * (1.0 - share)).sum()
     error, openness = _beside(parent, clade, variance / share / typical), _beside(parent, clade, 1.0 - share)
     slowness = (error + TYPICAL_WEIGHT) / (openness + TYPICAL_WEIGHT)
-    effort = np.clip(slowness**POWER * np.minimum(openness / OPEN, 1.0), LEAST_EFFORT, MOST_EFFORT)
+    effort = np.clip(slowness**POWER * np.interp(openness, *BY_OPENNESS), LEAST_EFFORT, MOST_EFFORT)
     _, in_table, own = np.intersect1d(table.key, key, assume_unique=True, return_indices=True)
     table.effort[in_table] = effort[own]
+    return float(np.sort(variance)[-WORST_SPLITS:].mean() * stride * len(parent) / BATCHES)
 
 
 def _beside(parent: NDArray[np.int32], clade: Ints, of_clade: Floats) -> Floats:

@@ -8,9 +8,12 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from phylomc.likelihood.layout import useful_threads
+from phylomc.likelihood.team import at_work
 from phylomc.mcmc.problem import Problem
 from phylomc.mcmc.sampler import Sampler
 from phylomc.mcmc.snapshot import Snapshot, restore_snapshot, take_snapshot
+from phylomc.mcmc.warmup import warm_up_team
 
 SLOW_ROUND_SECONDS = 1e-3  # below this, handing chains to threads at every swap costs more than it gains
 
@@ -36,13 +39,21 @@ def start_sampler(problem: Problem, seed: int, run: int, snapshot: Snapshot | No
     return sampler
 
 
+def team_size(problem: Problem, cores: int) -> int:
+    """The threads that share a chain's likelihood, in a run with so many cores."""
+    return max(min(cores, useful_threads(problem.model)), 1) if problem.chains == 1 and problem.power > 0 else 1
+
+
 class ThreadedRuns:
-    """Runs in threads. With more cores than runs, the chains of each run get threads too."""
+    """Runs in threads. With more cores than runs, each run's chains get threads too, or its one chain does."""
 
     block_seconds = 0.5  # runs wait for each other at the end of each block
 
     def __init__(self, problem: Problem, seed: int, snapshots: Sequence[Snapshot | None], cores: int) -> None:
         runs = len(snapshots)
+        self._team_size = team_size(problem, cores // runs)
+        if self._team_size > 1:
+            warm_up_team(problem.arithmetic)
         self.started = time.monotonic()
         self._run_threads = ThreadPoolExecutor(min(cores, runs))
         self._chain_threads = ThreadPoolExecutor(cores) if cores > runs and problem.chains > 1 else None
@@ -56,7 +67,12 @@ class ThreadedRuns:
         first = self._samplers[0]
         rounds = (until - first.generation) / first.run.round_length
         started = time.perf_counter()
-        samples = list(self._run_threads.map(lambda sampler: sampler.advance(until, spacing, threads), self._samplers))
+
+        def advance(sampler: Sampler) -> NDArray[np.void]:
+            with at_work(sampler.team, self._team_size):
+                return sampler.advance(until, spacing, threads)
+
+        samples = list(self._run_threads.map(advance, self._samplers))
         if rounds >= 4 and threads is None:
             self._rounds_are_slow = time.perf_counter() - started > rounds * SLOW_ROUND_SECONDS
         return samples

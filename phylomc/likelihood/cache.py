@@ -1,4 +1,4 @@
-"""What is kept of one component's likelihood between evaluations.
+"""What is kept of one shard's likelihood between evaluations.
 
 There are two ways to evaluate. `middle` works everything out, once for each class of patterns. `focus` follows an edit
 for every pattern, but only near the focus, whatever the size of the tree.
@@ -55,7 +55,17 @@ class Unseen(Struct):
     outcomes: Floats  # [subtree, outcome, state]: a stack
 
 
+class Part(Struct):
+    """One component's part of the log likelihood, which the caches of its shards add up to."""
+
+    rate_share: int
+    log_likelihood: float = 0.0  # of the chain's current state
+    proposed: float = 0.0
+    is_held: bool = False  # see `engine.hold_other_rates`
+
+
 class Cache(Struct):
+    part: Part
     process: Process
     buffers: Buffers
     blocks: int
@@ -69,10 +79,9 @@ class Cache(Struct):
     plan: Plan
     unseen: Unseen
 
-    log_likelihood: float = 0.0  # of the chain's current state
-    proposed: float = 0.0
-    is_from_middle: bool = False  # whether `proposed` is
-    is_held: bool = False  # see `engine.hold_other_rates`
+    is_evaluated: bool = False  # with the next two, in the last evaluation
+    is_from_middle: bool = False
+    result: float = 0.0  # before any correction for ascertainment
 
 
 @kernel

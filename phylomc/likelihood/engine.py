@@ -9,54 +9,62 @@ from collections.abc import Sequence
 from numpy.typing import DTypeLike
 
 from phylomc.compiled import Floats, Ints, Struct, entry, kernel
-from phylomc.likelihood.cache import Cache, follow_model
-from phylomc.likelihood.focus import evaluate_at_focus
-from phylomc.likelihood.layout import Tips, class_maps_kept, new_cache, new_tips
-from phylomc.likelihood.middle import evaluate_at_middle, keep_records
+from phylomc.likelihood.ascertainment import conditioned
+from phylomc.likelihood.cache import Cache, Part, follow_model
+from phylomc.likelihood.layout import Shard, class_maps_kept, new_cache, new_shards
+from phylomc.likelihood.middle import keep_records
 from phylomc.likelihood.rooting import Rooting, follow_topology, new_rooting
 from phylomc.likelihood.slots import settle
+from phylomc.likelihood.team import Team, evaluate_caches, new_team
 from phylomc.models.model import ABSENT, Model
 from phylomc.tree.linked import LinkedTree
 
 
 class Likelihood(Struct):
-    caches: tuple[Cache, ...]
+    parts: tuple[Part, ...]  # for each component
+    caches: tuple[Cache, ...]  # for each shard
     rooting: Rooting
+    team: Team
 
 
-def padded_tips(model: Model, dtype: DTypeLike) -> list[Tips]:
-    return [new_tips(component, dtype) for component in model.components]
+def new_likelihood(model: Model, dtype: DTypeLike, shards: Sequence[Shard] = ()) -> Likelihood:
+    """With partials of float32 or float64. Several likelihoods can share `shards`; by default each component is one."""
+    taxa, class_maps = len(model.components[0].patterns.masks), class_maps_kept(model)
+    parts, rooting = tuple(Part(rate_share=each.rate_share) for each in model.components), new_rooting(taxa)
+    shards = shards or new_shards(model, dtype, may_cut=False)
+    caches = tuple(new_cache(model, shard, parts[shard.number], dtype, class_maps) for shard in shards)
+    return Likelihood(parts=parts, caches=caches, rooting=rooting, team=new_team(caches, rooting, taxa))
 
 
-def new_likelihood(model: Model, dtype: DTypeLike, tips: Sequence[Tips] = ()) -> Likelihood:
-    """With partials of float32 or float64. Several likelihoods can share one result of `padded_tips`."""
-    pairs = zip(model.components, tips or padded_tips(model, dtype), strict=True)
-    class_maps = class_maps_kept(model)
-    caches = tuple(new_cache(model, component, own, dtype, class_maps) for component, own in pairs)
-    return Likelihood(caches=caches, rooting=new_rooting(len(model.components[0].patterns.masks)))
+@kernel
+def _evaluate(likelihood: Likelihood, tree: LinkedTree, values: Floats, values_edited: bool, afresh: bool) -> float:
+    team, result = likelihood.team, 0.0
+    team.caches, team.rooting, team.tree, team.values = likelihood.caches, likelihood.rooting, tree, values
+    team.values_edited, team.afresh = values_edited, afresh
+    if values_edited or afresh:
+        follow_topology(likelihood.rooting, tree)
+    evaluate_caches(team)
+    for cache in likelihood.caches:
+        cache.part.proposed = 0.0 if cache.is_evaluated else cache.part.log_likelihood
+    for cache in likelihood.caches:
+        if cache.is_evaluated:
+            cache.part.proposed += conditioned(cache, tree, cache.result)
+    for part in likelihood.parts:
+        result += part.proposed
+    return result
 
 
 @kernel
 def evaluate_edits(likelihood: Likelihood, tree: LinkedTree, values: Floats, values_edited: bool) -> float:
     """The log likelihood after the edits in the tree's journal, and any to the values."""
-    result = 0.0
-    for cache in likelihood.caches:
-        cache.proposed, cache.is_from_middle = cache.log_likelihood, False
-        if cache.is_held:
-            pass
-        elif (values_edited and follow_model(cache, values)) or tree.edits == len(tree.across):
-            follow_topology(likelihood.rooting, tree)
-            cache.proposed, cache.is_from_middle = evaluate_at_middle(cache, tree, likelihood.rooting), True
-        elif tree.edits:
-            cache.proposed = evaluate_at_focus(cache, tree)
-        result += cache.proposed
-    return result
+    return _evaluate(likelihood, tree, values, values_edited, tree.edits == len(tree.across))
 
 
 @kernel
 def keep(likelihood: Likelihood) -> None:
+    for part in likelihood.parts:
+        part.log_likelihood = part.proposed
     for cache in likelihood.caches:
-        cache.log_likelihood = cache.proposed
         if cache.is_from_middle:
             keep_records(cache, likelihood.rooting)
         else:
@@ -79,28 +87,23 @@ def hold_other_rates(likelihood: Likelihood, shares: Ints) -> None:
 
     What those have kept is then out of date in its last bits, so end with `release` and `evaluate_afresh`.
     """
-    for cache in likelihood.caches:
-        cache.is_held = cache.process.rate_share != ABSENT
+    for part in likelihood.parts:
+        part.is_held = part.rate_share != ABSENT
         for slot in shares:
-            cache.is_held &= cache.process.rate_share != slot
+            part.is_held &= part.rate_share != slot
 
 
 @kernel
 def release(likelihood: Likelihood) -> None:
-    for cache in likelihood.caches:
-        cache.is_held = False
+    for part in likelihood.parts:
+        part.is_held = False
 
 
 @kernel
 def evaluate_afresh(likelihood: Likelihood, tree: LinkedTree, values: Floats) -> float:
     """Forget all that was kept, and return the log likelihood of this state."""
-    result = 0.0
-    follow_topology(likelihood.rooting, tree)
-    for cache in likelihood.caches:
-        follow_model(cache, values)
-        cache.log_likelihood = evaluate_at_middle(cache, tree, likelihood.rooting)
-        keep_records(cache, likelihood.rooting)
-        result += cache.log_likelihood
+    result = _evaluate(likelihood, tree, values, True, True)
+    keep(likelihood)
     return result
 
 

@@ -6,7 +6,6 @@ or an NNI there, makes none. After an evaluation at the middle each is expanded 
 
 from phylomc.compiled import kernel
 from phylomc.compiled.simd import lanes
-from phylomc.likelihood.ascertainment import conditioned
 from phylomc.likelihood.cache import JOIN_BLOCKS, Cache, branch_matrices
 from phylomc.likelihood.kernels import NO_TABLE, Blocks, Fork, Message, join_blocks, send
 from phylomc.likelihood.middle import by_pattern
@@ -127,4 +126,4 @@ def evaluate_at_focus(cache: Cache, tree: LinkedTree) -> float:
             _take_step(cache, tree, step, first, count)
         near, far = _fork(cache, tree, tree.focus, first), _fork(cache, tree, tree.across[tree.focus], first)
         result += join_blocks(cache.buffers, near, far, matrices, first, count)
-    return conditioned(cache, tree, result)
+    return result

@@ -1,5 +1,9 @@
-"""Lay out each component's arrays."""
+"""Cut the components into shards, and lay out each shard's arrays.
 
+Threads can take a shard each. The cuts depend on the data alone, so the samples do not depend on the cores.
+"""
+
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +12,7 @@ from numpy.typing import DTypeLike, NDArray
 from phylomc.compiled.quads import QUAD
 from phylomc.compiled.simd import VECTOR_BYTES, aligned_zeros, lanes_of
 from phylomc.errors import InputError
-from phylomc.likelihood.cache import JOIN_BLOCKS, Cache, Middle, Plan, Sent, Unseen
+from phylomc.likelihood.cache import JOIN_BLOCKS, Cache, Middle, Part, Plan, Sent, Unseen
 from phylomc.likelihood.kernels import SINGLE_LANES, Buffers, Symbols
 from phylomc.likelihood.process import new_process, padded_rows
 from phylomc.likelihood.repeats import Offsets, new_repeats
@@ -17,6 +21,8 @@ from phylomc.models.model import ABSENT, Component, Model
 from phylomc.tree.tree import half_edge_count, inner_node_count, node_count
 
 SCRATCH_BYTES = 10_240  # of a scratch partial, which should fit the first-level cache
+SHARD_CELLS = 1 << 15  # the fewest numbers in a shard's message: some microseconds of work
+MOST_SHARDS = 64  # of one component
 MAPPED_PATTERNS = 1_000_000  # in the class maps that one chain remembers, unless its tree alone needs more
 MOST_CLASS_MAPS_PER_TAXON = 16
 
@@ -30,7 +36,39 @@ class Tips(NamedTuple):
     shared_states: NDArray[np.uint32]  # for each pattern, the states that every taxon may have
 
 
-def new_tips(component: Component, dtype: DTypeLike) -> Tips:
+class Shard(NamedTuple):
+    number: int  # of the model's component
+    component: Component  # with some of its patterns
+    tips: Tips
+
+
+def _cells(component: Component) -> int:
+    return len(component.patterns.weights) * component.categories * padded_rows(component)
+
+
+def useful_threads(model: Model) -> int:
+    """For one chain: as many as get a shard's worth of work each."""
+    shards = sum(map(_shard_count, model.components))
+    return max(min(sum(map(_cells, model.components)) // SHARD_CELLS, shards), 1)
+
+
+def _shard_count(component: Component) -> int:
+    """A power of two, which the usual numbers of threads divide."""
+    return min(1 << max((_cells(component) // SHARD_CELLS).bit_length() - 1, 0), MOST_SHARDS)
+
+
+def new_shards(model: Model, dtype: DTypeLike, may_cut: bool) -> list[Shard]:
+    shards = []
+    for number, whole in enumerate(model.components):
+        patterns, count = whole.patterns, _shard_count(whole) if may_cut else 1
+        pieces = np.array_split(patterns.masks, count, axis=1), np.array_split(patterns.weights, count)
+        for masks, weights in zip(*pieces, strict=True):
+            component = replace(whole, patterns=replace(patterns, masks=masks, weights=weights))
+            shards.append(Shard(number, component, _new_tips(component, dtype)))
+    return shards
+
+
+def _new_tips(component: Component, dtype: DTypeLike) -> Tips:
     masks, states = component.patterns.masks, component.patterns.states
     masks = np.concatenate([masks, component.coding.unseen_patterns(len(masks), states)], axis=1)
     padded = aligned_zeros(len(masks) * (masks.shape[1] + -masks.shape[1] % lanes_of(dtype)), np.uint32)
@@ -121,7 +159,8 @@ def class_maps_kept(model: Model) -> int:
     return min(max(MAPPED_PATTERNS // patterns, taxa), MOST_CLASS_MAPS_PER_TAXON * taxa)
 
 
-def new_cache(model: Model, component: Component, tips: Tips, dtype: DTypeLike, class_maps: int) -> Cache:
+def new_cache(model: Model, shard: Shard, part: Part, dtype: DTypeLike, class_maps: int) -> Cache:
+    _, component, tips = shard
     (taxa, padded), categories = tips.numbers.shape, component.categories
     rows, width, middle = padded_rows(component), lanes_of(dtype), _new_middle(component, tips, dtype, class_maps)
     blocks, block_size = padded // width, (rows + 1) * width
@@ -132,6 +171,7 @@ def new_cache(model: Model, component: Component, tips: Tips, dtype: DTypeLike, 
     buffers = _new_buffers(component, tips, dtype, first_slot + most_slots(taxa) * slot_size, 2 * middle.capacity)
     buffers.blocks[scratch : scratch + table.size] = table
     return Cache(
+        part=part,
         process=new_process(component, len(model.values), dtype),
         buffers=buffers,
         blocks=blocks,

@@ -5,7 +5,6 @@ A proposal's records go to a second store, so undoing costs nothing.
 
 from phylomc.compiled import kernel
 from phylomc.compiled.simd import lanes
-from phylomc.likelihood.ascertainment import conditioned
 from phylomc.likelihood.cache import JOIN_BLOCKS, Cache, Sent, branch_matrices
 from phylomc.likelihood.kernels import Blocks
 from phylomc.likelihood.records import Records, from_block, meet, multiply, send_blocks, send_directly
@@ -75,7 +74,7 @@ def evaluate_at_middle(cache: Cache, tree: LinkedTree, rooting: Rooting) -> floa
         right = by_pattern(cache, new, rooting.right[node], first)
         third = by_pattern(cache, new, rooting.third, first)
         result += meet(cache.buffers, (left, right, third), first, min(JOIN_BLOCKS, cache.blocks - first))
-    return conditioned(cache, tree, result)
+    return result
 
 
 @kernel

@@ -90,7 +90,7 @@ def _new_chain(
         state=state,
         old_values=values.copy(),
         priors=compile_parameter_priors(problem.prior.parameters, problem.model),
-        likelihood=likelihood or new_likelihood(problem.model, problem.arithmetic, problem.tips),
+        likelihood=likelihood or new_likelihood(problem.model, problem.arithmetic, problem.shards),
         uses_data=problem.power > 0,
         reference=new_reference(problem.prior, state),
     )

@@ -66,8 +66,11 @@ def close_interval(history: History, scouted: int) -> None:
     history.studied, history.scouted = history.entries, scouted
 
 
-def adapt(history: History, found: ChainStates, adaptation: Adaptation) -> None:
-    """Trees from all the run and from its scout teach, so that no peak is forgotten; parameters from its last half."""
+def adapt(history: History, found: ChainStates, adaptation: Adaptation) -> float:
+    """Trees from all the run and from its scout teach, so that no peak is forgotten; parameters from its last half.
+
+    Returns the variance of the worst splits' frequencies, times the number of rounds.
+    """
     studied, nodes = history.studied, found.parent.shape[1]
     parent = np.stack([rung.parent[:studied] for rung in history.rungs], axis=1).reshape(-1, nodes)
     length = np.stack([rung.length[:studied] for rung in history.rungs], axis=1).reshape(-1, nodes)
@@ -79,8 +82,8 @@ def adapt(history: History, found: ChainStates, adaptation: Adaptation) -> None:
         trust = np.concatenate([trust, np.full(history.scouted, SCOUT_TRUST)])
     step = 1 + parent.size // MOST_TABULATED_NODES
     adaptation.clades = tabulate(parent[::step], length[::step], FLATTENING, trust[::step])
-    learn_effort(adaptation.clades, cold_states(history).parent[studied // 4 :])
     if studied:
         own = cold_states(history).draws(slice(studied // 2, None))
         for block in adaptation.blocks:
             learn_block(block, own, found.draws(slice(history.scouted)))
+    return history.spacing * learn_effort(adaptation.clades, cold_states(history).parent[studied // 4 :])

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from phylomc.likelihood.engine import padded_tips
-from phylomc.likelihood.layout import Tips
+from phylomc.likelihood.layout import Shard, new_shards
 from phylomc.models.model import Model
 from phylomc.priors.joint import JointPrior
 from phylomc.tree.parsimony import guide_characters
@@ -45,8 +44,8 @@ class Problem:
         return not self.prior.fixed_topology and self.taxa > 3
 
     @cached_property
-    def tips(self) -> list[Tips]:
-        return padded_tips(self.model, self.arithmetic)
+    def shards(self) -> list[Shard]:
+        return new_shards(self.model, self.arithmetic, may_cut=True)
 
     @cached_property
     def characters(self) -> NDArray[np.uint8]:
@@ -54,7 +53,7 @@ class Problem:
         return guide_characters([c.patterns for c in self.model.components if self.power > 0], self.taxa)
 
     def varied(self, **changes: Any) -> "Problem":
-        """With other chains or another start. The tips and characters are shared, not made again."""
+        """With other chains or another start. The shards and characters are shared, not made again."""
         other = replace(self, **changes)
-        vars(other).update(tips=self.tips, characters=self.characters)
+        vars(other).update(shards=self.shards, characters=self.characters)
         return other

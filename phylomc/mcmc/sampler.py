@@ -18,7 +18,7 @@ from phylomc.mcmc.polish import FEWEST_SWEEPS, new_polisher
 from phylomc.mcmc.probe import Probe
 from phylomc.mcmc.problem import Problem
 from phylomc.mcmc.rounds import POLISH, advance_rungs, optimise
-from phylomc.mcmc.schedule import choose_operators, cumulative_weights, head_start
+from phylomc.mcmc.schedule import choose_operators, cumulative_weights, ease_off, head_start
 from phylomc.mcmc.schema import DENSITIES, ChainStates, blank_states, sample_dtype, widths_of
 from phylomc.mcmc.scout import Scout, needs_scout
 from phylomc.mcmc.soundness import require_sound
@@ -43,6 +43,9 @@ class Sampler:
         self.run = new_run(problem, self.operators, self.adaptation, seed)
         scouting = needs_scout(problem, self.operators)
         self.scout = Scout(problem, self.operators, self.adaptation, *seed.spawn(1)) if scouting else None
+        self.team = self.run.chains[0].target.likelihood.team
+        if self.scout:
+            self.scout.run.chains[0].target.likelihood.team = self.team
         self.dtype = sample_dtype(widths)
         self.adapt()
 
@@ -88,12 +91,15 @@ class Sampler:
 
     def adapt(self) -> None:
         history = self.run.history
-        adapt(history, self.found, self.adaptation)
+        split_variance = adapt(history, self.found, self.adaptation)
         rounds = history.studied * history.spacing
         for chain in self.run.chains:
             chain.state.sites = self.problem.sites_in_use * (rounds >= SETTLING_ROUNDS)
         boost = head_start(rounds, self.problem.taxa)
-        self.run.schedule.cumulative[:] = cumulative_weights(self.operators, boost)
+        easing = ease_off(rounds, split_variance) if self.problem.moves is None else 1.0
+        self.run.schedule.cumulative[:] = cumulative_weights(self.operators, boost, easing)
+        if self.scout:
+            self.scout.easing = easing
         self._learn_peaks()
 
     def _next_polish(self) -> int:

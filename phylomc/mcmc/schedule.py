@@ -24,6 +24,9 @@ TYPICAL_TAXA = 40
 # Moves on single parameters have to find their posterior before `joint` can learn it, so they start with more weight.
 HEAD_START = 6.0
 HEAD_START_ROUNDS = 64  # after which it fades
+# Lengths and parameters need about 3,000 rounds. A split with this variance takes as many to reach an error of 0.01.
+BALANCED_VARIANCE = 0.3
+LEAST_EASING = 0.3
 BESIDE_SWEEP = 0.3  # of the weight of `joint`, where `partition_sweep` does most of its work
 
 
@@ -115,9 +118,19 @@ def head_start(rounds: int, taxa: int) -> float:
     return least * min(max(HEAD_START * HEAD_START_ROUNDS / max(rounds, 1), 1.0), HEAD_START)
 
 
-def cumulative_weights(operators: Sequence[Operator], boost: float) -> Floats:
-    """`boost` multiplies the weights of the operators that have a head start."""
-    cumulative = np.cumsum([operator.weight * (boost if operator.has_head_start else 1.0) for operator in operators])
+def ease_off(rounds: int, split_variance: float) -> float:
+    """A factor on the moves that keep the topology, so that they are not done long before the splits are precise."""
+    if rounds < 2 * HEAD_START_ROUNDS or split_variance <= BALANCED_VARIANCE:
+        return 1.0
+    return max(BALANCED_VARIANCE / split_variance, LEAST_EASING)
+
+
+def cumulative_weights(operators: Sequence[Operator], boost: float, easing: float = 1.0) -> Floats:
+    """`boost` is for the operators that have a head start, and `easing` for those that keep the topology."""
+    weights = np.array([operator.weight for operator in operators])
+    weights[[operator.has_head_start for operator in operators]] *= boost
+    weights[[operator.move.acts not in (Acts.TOPOLOGY, Acts.EVERYTHING) for operator in operators]] *= easing
+    cumulative = np.cumsum(weights)
     return cumulative / cumulative[-1]
 
 

@@ -57,10 +57,17 @@ LONGEST_STRETCH = 10.0  # of a parsimony tree's lengths, which are far too short
 STEEPEST_WEIGHTING = 2.0  # a power, against the characters that vary most
 
 
-def scouted_rounds(rounds: float, taxa: int) -> float:
-    """How far the scout has gone when the run has made `rounds`. It leads in the burn-in; then its share dies away."""
-    lead = max(MOST_LEAD * min(LEADING_TAXA / taxa, 1.0), LEAST_LEAD)
-    return min(lead * rounds, 45.0 * rounds ** (1.0 / 3.0))
+def scouted_rounds(rounds: float, taxa: int, easing: float) -> float:
+    """How far the scout has gone when the run has made `rounds`. It leads in the burn-in; then its share dies away.
+
+    On a large tree, the climbs after the quick ones are spread over a run that is going to be long, as `easing` says.
+    """
+    smallness = min(LEADING_TAXA / taxa, 1.0)
+
+    def at_full_pace(rounds: float) -> float:
+        return min(max(MOST_LEAD * smallness, LEAST_LEAD) * rounds, 45.0 * rounds ** (1.0 / 3.0))
+
+    return max(min(at_full_pace(rounds), QUICK_CLIMBS * CLIMB_ROUNDS), at_full_pace(rounds * max(easing, smallness)))
 
 
 def _own_operators(operators: Sequence[Operator]) -> list[Operator]:
@@ -99,6 +106,7 @@ class Scout:
         self.run.history.spacing, climber = NEVER, self.run.climber
         climber.temperature, climber.leniency, climber.parsimony_slack = TEMPERATURE, LENIENCY, PARSIMONY_SLACK
         self.run.recorder.spacing = ROUNDS_BETWEEN_TREES * self.run.round_length
+        self.easing = 1.0
         self.found = blank_states(widths_of(problem))
 
     @property
@@ -116,7 +124,7 @@ class Scout:
         Until it has made so many `climbs`, it also goes at a share of the run's pace, `lag` generations behind that.
         """
         run, recorder, climb_length = self.run, self.run.recorder, CLIMB_ROUNDS * self.run.round_length
-        goal = int(scouted_rounds(generation / run.round_length, self.problem.taxa) * run.round_length)
+        goal = int(scouted_rounds(generation / run.round_length, self.problem.taxa, self.easing) * run.round_length)
         goal = max(goal, min(climbs * climb_length, generation // EAGER_PACE - lag))
         while run.generation < goal:
             climb, done = divmod(run.generation, climb_length)

@@ -106,8 +106,8 @@ def _run_fields(sampler: Sampler) -> Iterator[Field]:
                 (name, chain.state.tree_model, "branch_terms tree_length"),
                 (name, chain.state, "rng"),
             ]
-            for index, cache in enumerate(chain.target.likelihood.caches):
-                owners.append((f"{name}.component{index}", cache, "log_likelihood"))
+            for index, part in enumerate(chain.target.likelihood.parts):
+                owners.append((f"{name}.component{index}", part, "log_likelihood"))
     return _fields(owners)
 
 

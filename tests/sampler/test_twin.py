@@ -92,7 +92,7 @@ def test_a_small_tree_stays_right_when_its_class_maps_are_forgotten(monkeypatch)
 def test_each_subtree_is_pruned_once_for_each_distinct_column(taxa, sites, mean_length):
     sampler = new_sampler(problem_of(simulated("JC69", taxa, sites, mean_length)[0], "HKY+G4", EVERY_MOVE, power=0.3))
     sampler.advance(500, 500)
-    (chain,), (tips,) = sampler.run.chains, sampler.problem.tips
+    (chain,), ((_, _, tips),) = sampler.run.chains, sampler.problem.shards
     reset(chain.target.likelihood, chain.state.tree, chain.state.values)
     (cache,), rooting = chain.target.likelihood.caches, chain.target.likelihood.rooting
     below = {tip: [tip] for tip in range(taxa)}

@@ -83,13 +83,15 @@ def propose_tbr(state: State, _: int, step: float) -> float:
 
 _CITATION = "Zhang, Huelsenbeck & Ronquist 2020"
 _STEP = Step(2.5, 2.5, 2.5)
-PARSIMONY_SPR = Move("parsimony_spr", propose_spr, Acts.TOPOLOGY, weight=2.0, step=_STEP, extra=0.4, citation=_CITATION)
+PARSIMONY_SPR = Move(
+    "parsimony_spr", propose_spr, Acts.TOPOLOGY, weight=2.0, step=_STEP, extra=0.25, citation=_CITATION
+)
 PARSIMONY_TBR = Move(
     "parsimony_tbr",
     propose_tbr,
     Acts.TOPOLOGY,
     weight=0.5,
     step=_STEP,
-    extra=0.1,
+    extra=0.04,
     citation=_CITATION,
 )
