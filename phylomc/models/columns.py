@@ -1,5 +1,6 @@
 """A model's free values under the names, and in the order, of MrBayes's .p files."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
@@ -56,17 +57,48 @@ class Column:
         return [weight_slot] if self._is_weight else [weight_slot, share_slot]
 
 
+class ColumnTable:
+    """All of a model's columns at once: with hundreds of partitions, one at a time would take most of a run."""
+
+    def __init__(self, model: Model) -> None:
+        described = describe_columns(model)
+        self.names = [column.name for column in described]
+        self._slots = np.array([column.parameter.start + column.part for column in described], np.int64)
+        self._scales = np.array([column.scale for column in described])
+        self._sorted = {place: column for place, column in enumerate(described) if column.sorted_by}
+
+    def of(self, values: Array) -> Array:
+        """[..., column], from values[..., slot]."""
+        table = values.take(self._slots, axis=-1)
+        table *= self._scales
+        for place, column in self._sorted.items():
+            table[..., place] = column.of(values)
+        return table
+
+
 def columns(model: Model, values: Array) -> dict[str, Array]:
     """The .p file's columns after TL, from values[sample, slot]."""
-    return {column.name: column.of(values) for column in describe_columns(model)}
+    table = ColumnTable(model)
+    return dict(zip(table.names, table.of(values).T, strict=True))
 
 
 def describe_columns(model: Model) -> list[Column]:
-    return [column for parameter in model.parameters for column in _parameter_columns(model, parameter)]
+    return [column for own in columns_by_parameter(model) for column in own]
 
 
-def _parameter_columns(model: Model, parameter: Parameter) -> list[Column]:
-    users = [component for component in model.components if component.partition in parameter.partitions]
+def columns_by_parameter(model: Model) -> list[list[Column]]:
+    of_partition: defaultdict[int, list[Component]] = defaultdict(list)
+    for component in model.components:
+        of_partition[component.partition].append(component)
+    return [
+        _parameter_columns(
+            model, one, [user for number in sorted(set(one.partitions)) for user in of_partition[number]]
+        )
+        for one in model.parameters
+    ]
+
+
+def _parameter_columns(model: Model, parameter: Parameter, users: list[Component]) -> list[Column]:
     stem = parameter.declaration.column or parameter.kind
     match parameter.declaration.parts:
         case Parts.PARTITIONS:

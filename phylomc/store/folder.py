@@ -12,7 +12,6 @@ from phylomc.arguments import argument
 from phylomc.errors import InputError
 from phylomc.mcmc.schema import ChainStates, Widths, sample_dtype
 from phylomc.mcmc.snapshot import Snapshot
-from phylomc.models.columns import columns
 from phylomc.models.keys import free_slots
 from phylomc.models.model import Model
 from phylomc.store.checkpoint import NEWEST, PREVIOUS, Checkpoint, write_checkpoint
@@ -22,6 +21,7 @@ from phylomc.store.resume import resume_from
 from phylomc.store.sample_log import LOG_NAMES, SampleCodec, SampleLog, log_path
 from phylomc.store.samples import RunSamples
 from phylomc.store.traces import Traces
+from phylomc.store.views import SampleView
 from phylomc.tree.tree import node_count
 
 STATE = "state"
@@ -65,8 +65,8 @@ class RunFolder:
     def __init__(self, path: Path, taxa: Sequence[str], model: Model, results: Iterable[str]) -> None:
         self.path, self._taxa, self._model = path, taxa, model
         self._results = _result_names(results)
-        self._dtype = sample_dtype(Widths(node=node_count(len(taxa)), slot=len(model.values)))
-        self._codec = SampleCodec(self._dtype, model)
+        dtype = sample_dtype(Widths(node=node_count(len(taxa)), slot=len(model.values)))
+        self._codec, self._view = SampleCodec(dtype, model), SampleView(dtype, model)
         self._logs: list[SampleLog] = []
         self._traces: list[Traces] = []
         self._saved_logs: list[Path] = []  # those of the newest checkpoint
@@ -139,26 +139,21 @@ class RunFolder:
         for leftover in [*self._existing(temporary), *self._existing(temporary, STATE)]:
             leftover.unlink()
         self._logs, self._spacing = [log.cut() for log in logs], position.spacing
-        names, identifier = self._view(0, np.zeros(0, self._dtype)).columns, position.seed % 10**10
-        self._traces = [Traces(self.path / f"run{run + 1}", identifier, self._taxa, names) for run in range(len(logs))]
+        stems = [self.path / f"run{run + 1}" for run in range(len(logs))]
+        self._traces = [Traces(stem, position.seed % 10**10, self._taxa, self._view) for stem in stems]
         self._rewrite_traces()
 
     def _rewrite_traces(self) -> None:
         for traces, log in zip(self._traces, self._logs, strict=True):
-            traces.rewrite(self._view(first, batch) for first, batch in log.batches())
-
-    def _view(self, first: int, records: NDArray[np.void]) -> RunSamples:
-        table = {"LnL": records["log_likelihood"].copy(), "LnPr": records["log_prior"].copy()}
-        table |= {"TL": records["length"].sum(axis=1, dtype=np.float64), **columns(self._model, records["values"])}
-        generations = (first + np.arange(len(records))) * self._spacing
-        return RunSamples(generations, table, records["parent"], records["length"])
+            traces.rewrite(log.batches(), self._spacing)
 
     def append(self, batches: Sequence[NDArray[np.void]]) -> None:
-        for log, traces, records in zip(self._logs, self._traces, batches, strict=True):
-            if len(records):
-                view = self._view(log.count, records)
-                log.append(records)
-                traces.append(view)
+        size = self._codec.batch_size  # larger batches would leave the processor's cache, and raise the memory's peak
+        for log, traces, samples in zip(self._logs, self._traces, batches, strict=True):
+            for start in range(0, len(samples), size):
+                first, some = log.count, samples[start : start + size]
+                log.append(some)
+                traces.append(first, some, self._spacing)
 
     def thin(self, position: Position) -> None:
         """Double the spacing."""
@@ -184,12 +179,12 @@ class RunFolder:
             path.unlink()
 
     def samples(self) -> list[RunSamples]:
-        return [self._view(0, log.samples()) for log in self._logs]
+        return [self._view.run(log.batches(), log.count, self._spacing) for log in self._logs]
 
     def states(self) -> Iterator[ChainStates]:
         """Each run's."""
         return (ChainStates.of(log.samples()) for log in self._logs)
 
-    def values(self) -> list[NDArray[np.float64]]:
-        """Each run's [sample, slot]."""
-        return [np.concatenate([batch["values"].copy() for _, batch in log.batches()]) for log in self._logs]
+    def values(self, run: int, sample: int) -> NDArray[np.float64]:
+        """One sample's slots."""
+        return self._logs[run].sample(sample)["values"]

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from phylomc.compiled import Floats, Ints, entry, kernel
+from phylomc.compiled import Floats, Ints, entry, inline, kernel
 
 Bytes = NDArray[np.uint8]
 ZERO, TAB, NEWLINE, MINUS, PLUS, POINT, E, COLON, COMMA, OPEN, CLOSE, SEMICOLON = b"0\t\n-+.e:,();"
@@ -14,13 +14,15 @@ UNROOTED = np.frombuffer(b" = [&U] ", np.uint8)
 NOT_A_NUMBER = np.frombuffer(b"NaN", np.uint8)  # Tracer refuses "nan"
 INFINITY = np.frombuffer(b"inf", np.uint8)
 POWERS_OF_TEN = np.array([float(f"1e{power}") for power in range(-308, 309)])
+THREE_DIGITS = np.frombuffer("".join(f"{number:03}" for number in range(1000)).encode(), np.uint8).reshape(-1, 3)
+LOG10_2 = math.log10(2)
 NO_NODE = -1
 
 
 def parameter_lines(generations: Ints, table: Floats) -> bytes:
     """From table[sample, column]."""
     out = np.empty(len(table) * (24 + 16 * table.shape[1]), np.uint8)
-    return out[: _write_rows(out, generations, np.array(table, order="C"))].tobytes()
+    return out[: _write_rows(out, generations, np.require(table, requirements="CW"))].tobytes()
 
 
 def tree_lines(generations: Ints, parent: NDArray[np.int32], length: NDArray[np.float32]) -> bytes:
@@ -31,7 +33,7 @@ def tree_lines(generations: Ints, parent: NDArray[np.int32], length: NDArray[np.
     ].tobytes()
 
 
-@kernel
+@inline
 def _put(out: Bytes, at: int, character: int) -> int:
     out[at] = character
     return at + 1
@@ -45,17 +47,22 @@ def _put_text(out: Bytes, at: int, text: Bytes) -> int:
 
 
 @kernel
-def _put_integer(out: Bytes, at: int, number: int, digits: int) -> int:
-    """With at least that many digits."""
-    rest, needed = number, 0
-    while rest:
-        rest //= 10
-        needed += 1
-    end = at + max(digits, needed)
+def _put_integer(out: Bytes, at: int, number: int) -> int:
+    end, rest = at + 1, number
+    while rest >= 10:
+        end, rest = end + 1, rest // 10
     for place in range(end - 1, at - 1, -1):
         out[place] = ZERO + number % 10
         number //= 10
     return end
+
+
+@inline
+def _put_digits(out: Bytes, at: int, number: int, count: int) -> int:
+    """The last `count` of its three."""
+    for place in range(3 - count, 3):
+        at = _put(out, at, THREE_DIGITS[number, place])
+    return at
 
 
 @kernel
@@ -69,20 +76,22 @@ def _put_number(out: Bytes, at: int, number: float) -> int:
         return _put_text(out, at, INFINITY)
     exponent = digits = 0
     if abs(number) >= 1e-300:
-        exponent = math.floor(math.log10(abs(number)))
+        exponent = math.floor((math.frexp(number)[1] - 1) * LOG10_2)  # or one more; a logarithm is slower
+        exponent += abs(number) >= POWERS_OF_TEN[308 + 1 + exponent]
         digits = int(np.rint(abs(number) * POWERS_OF_TEN[308 + 6 - exponent]))
         if digits >= 10_000_000:
             exponent, digits = exponent + 1, digits // 10
     at = _put(out, _put(out, at, ZERO + digits // 1_000_000), POINT)
-    at = _put(out, _put_integer(out, at, digits % 1_000_000, 6), E)
-    return _put_integer(out, _put(out, at, MINUS if exponent < 0 else PLUS), abs(exponent), 2)
+    at = _put_digits(out, _put_digits(out, at, digits // 1000 % 1000, 3), digits % 1000, 3)
+    at = _put(out, _put(out, at, E), MINUS if exponent < 0 else PLUS)
+    return _put_digits(out, at, abs(exponent), 2) if abs(exponent) < 100 else _put_digits(out, at, abs(exponent), 3)
 
 
 @entry
 def _write_rows(out: Bytes, generations: Ints, table: Floats) -> int:
     at = 0
     for row in range(len(table)):
-        at = _put_integer(out, at, generations[row], 1)
+        at = _put_integer(out, at, generations[row])
         for column in range(table.shape[1]):
             at = _put_number(out, _put(out, at, TAB), table[row, column])
         at = _put(out, at, NEWLINE)
@@ -102,7 +111,7 @@ def _put_newick(
     while True:
         while child[node] != NO_NODE:
             at, node = _put(out, at, OPEN), child[node]
-        at = _put_integer(out, at, node + 1, 1)
+        at = _put_integer(out, at, node + 1)
         while True:
             at = _put_number(out, _put(out, at, COLON), np.float64(length[node]))
             if sibling[node] != NO_NODE:
@@ -119,7 +128,7 @@ def _write_trees(
 ) -> int:
     at = 0
     for row in range(len(parent)):
-        at = _put_integer(out, _put_text(out, at, TREE_START), generations[row], 1)
+        at = _put_integer(out, _put_text(out, at, TREE_START), generations[row])
         at = _put_text(out, at, UNROOTED)
         at = _put_newick(out, at, parent[row], length[row], child, sibling)
         at = _put(out, _put(out, at, SEMICOLON), NEWLINE)

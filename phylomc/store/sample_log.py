@@ -5,11 +5,13 @@ checkpoint counts never change under it. It keeps the layout that it began with:
 """
 
 import json
+import math
 import os
 import zlib
 from collections.abc import Iterator
+from functools import cache, partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +22,7 @@ from phylomc.models.keys import FreeSlots, free_slots
 from phylomc.models.model import Model
 from phylomc.store.atomic import naming
 
-BATCH_BYTES = 1 << 22
+BATCH_BYTES = 1 << 21
 MAGIC = b"phylomc samples "
 LOG_NAMES = r"run[1-9][0-9]*\.every[0-9]+\.samples"
 Layout = np.dtype[np.void]
@@ -70,14 +72,46 @@ def _read_header(path: Path) -> tuple[Layout, int] | None:
     return _layout(fields, described["record_bytes"]), len(first_line) + len(text)
 
 
+def _stretches(first: Layout, second: Layout) -> tuple[Layout, Layout]:
+    """Layouts to copy between. Fields that adjoin in both become one, since NumPy copies a field at a time."""
+    stretches: list[_Stretch] = []
+    first_fields, second_fields = first.fields or {}, second.fields or {}
+    for name, (kind, offset, *_) in sorted(first_fields.items(), key=lambda field: field[1][1]):
+        other_kind, other_offset = second_fields[name][:2]
+        new = _Stretch((kind.base, other_kind.base), (offset, other_offset), math.prod(kind.shape))
+        if stretches and (last := stretches[-1]).types == new.types and last.ends == new.starts:
+            stretches[-1] = last._replace(size=last.size + new.size)
+        else:
+            stretches.append(new)
+
+    def merged(side: int, size: int) -> Layout:
+        fields = (((each.types[side], (each.size,)), each.starts[side]) for each in stretches)
+        return _layout({str(number): field for number, field in enumerate(fields)}, size)
+
+    return merged(0, first.itemsize), merged(1, second.itemsize)
+
+
+class _Stretch(NamedTuple):
+    """Numbers that follow one another in each of two layouts."""
+
+    types: tuple[np.dtype[Any], ...]
+    starts: tuple[int, ...]
+    size: int
+
+    @property
+    def ends(self) -> tuple[int, ...]:
+        return tuple(start + self.size * kind.itemsize for kind, start in zip(self.types, self.starts, strict=True))
+
+
 class SampleCodec:
     """Between samples as the sampler gives them, and records in any layout with the same fields."""
 
     def __init__(self, dtype: Layout, model: Model) -> None:
         self.dtype, self._values = dtype, model.values
-        self._named = named_layout(dtype, free_slots(model))
-        self._names = list(self._named.names or ())
-        self.packed = np.dtype([(name, self._named[name]) for name in self._names])  # a new log's layout
+        self.batch_size = 2 * max(1, BATCH_BYTES // (2 * dtype.itemsize))  # even, for thinning
+        named = named_layout(dtype, free_slots(model))
+        self.packed = np.dtype([(name, named[name]) for name in named.names or ()])  # a new log's layout
+        self._stretches = cache(partial(_stretches, named))
 
     def require_same_fields(self, layout: Layout, path: Path) -> None:
         """More samples would leave a field of the log unfilled, or have nowhere to put one of their own."""
@@ -92,15 +126,17 @@ class SampleCodec:
             )
 
     def encode(self, samples: NDArray[np.void], layout: Layout) -> bytes:
-        records = np.zeros(len(samples), layout)
-        records[self._names] = samples.view(self._named)
+        own, stored = self._stretches(layout)
+        records = np.zeros(len(samples), stored)
+        records[:] = samples.view(own)
         return records.tobytes()
 
     def decode(self, data: bytes, layout: Layout) -> NDArray[np.void]:
-        records = np.frombuffer(data, layout)
+        own, stored = self._stretches(layout)
+        records = np.frombuffer(data, stored)
         samples = np.zeros(len(records), self.dtype)
         samples["values"] = self._values  # for the fixed ones
-        samples.view(self._named)[:] = records[self._names]
+        samples.view(own)[:] = records
         return samples
 
 
@@ -158,12 +194,18 @@ class SampleLog:
             samples[first : first + len(batch)] = batch
         return samples
 
+    def sample(self, number: int) -> np.void:
+        size = self._layout.itemsize
+        with self.path.open("rb") as file:
+            file.seek(self._start + number * size)
+            return self._codec.decode(file.read(size), self._layout)[0]
+
     def batches(self) -> Iterator[tuple[int, NDArray[np.void]]]:
         """The number of a first sample, always even, and those from it on."""
         return ((first, self._codec.decode(data, self._layout)) for first, data in self._chunks())
 
     def _chunks(self) -> Iterator[tuple[int, bytes]]:
-        size = 2 * max(1, BATCH_BYTES // (2 * self._codec.dtype.itemsize))
+        size = self._codec.batch_size
         with self.path.open("rb") as file:
             file.seek(self._start)
             for first in range(0, self.count, size):

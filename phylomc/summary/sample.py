@@ -69,10 +69,7 @@ def firsts(ordered: NDArray) -> NDArray[np.bool_]:
 
 def after_burnin(run: RunSamples, burnin: float) -> RunSamples:
     trees, rows = (slice(int(burnin * len(own)), None) for own in (run.generations, run.column_generations))
-    columns = {name: np.asarray(values[rows]) for name, values in run.columns.items()}
-    return RunSamples(
-        run.generations[trees], columns, run.parent[trees], run.length[trees], run.column_generations[rows]
-    )
+    return run.take(trees, rows)
 
 
 def posterior_sample(runs: Sequence[RunSamples], burnin: float) -> PosteriorSample:

@@ -94,7 +94,7 @@ def report(analysis: Analysis, folder: RunFolder, info: RunInfo) -> Summary:
 
     runs = folder.samples()
     if not info.sample_prior:
-        info.predictive = predictive_checks(analysis, runs, folder.values(), info.burnin, info.seed)
+        info.predictive = predictive_checks(analysis, runs, folder.values, info.burnin, info.seed)
         info.write(folder.path)
     summary = summarize(analysis.taxa, runs, info.burnin, info.precision, info.outgroup, info.constant, info.doubts)
     write_report(folder.path, summary, info)

@@ -1,6 +1,6 @@
 """Posterior predictive checks: statistics of the data, and of data simulated from posterior samples."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +21,12 @@ FEWEST_REPLICATES, MOST_REPLICATES = 20, 100
 TOTAL_CELLS = 3_000_000
 MOST_CELLS = 300_000  # of one replicate; a larger alignment is checked on a random subset of its sites
 CELLS_PER_CALL = 500  # what NumPy's overhead at one tip of one component is worth
+MOST_CALLS = 4000  # of one replicate; with more, a random subset of the partitions is checked
+CALLS_PER_COMPONENT = 20  # besides one for each tip
+FEWEST_COMPONENTS = 16  # in such a subset
+
+
+ValuesOf = Callable[[int, int], NDArray[np.float64]]  # the slots of a sample, from its run's number and its own
 
 
 class _Part(NamedTuple):
@@ -30,9 +36,9 @@ class _Part(NamedTuple):
 
 
 def predictive_checks(
-    analysis: Analysis, runs: Sequence[RunSamples], values: Sequence[NDArray[np.float64]], burnin: float, seed: int
+    analysis: Analysis, runs: Sequence[RunSamples], values: ValuesOf, burnin: float, seed: int
 ) -> list[PredictiveCheck]:
-    """`values` holds each run's [sample, slot], burn-in included, beside its trees in `runs`.
+    """Statistics of the data beside those of replicates, from samples after burn-in.
 
     Only sequences are checked: other characters are chosen, and their states counted, in ways that no model simulates.
     """
@@ -42,6 +48,7 @@ def predictive_checks(
         return []
     rng = np.random.default_rng(seed)
     taxa = len(components[0].patterns.masks)
+    components = _affordable(components, taxa, rng)
     cells = taxa * sum(len(part.patterns.sites) for part in components)
     cost = min(cells, MOST_CELLS) + taxa * len(components) * CELLS_PER_CALL
     replicates = int(np.clip(TOTAL_CELLS // cost, FEWEST_REPLICATES, MOST_REPLICATES))
@@ -67,17 +74,24 @@ def predictive_checks(
     ]
 
 
+def _affordable(components: list[Component], taxa: int, rng: np.random.Generator) -> list[Component]:
+    most = max(FEWEST_COMPONENTS, MOST_CALLS // (taxa + CALLS_PER_COMPONENT))
+    if len(components) <= most:
+        return components
+    return [components[number] for number in np.sort(rng.choice(len(components), most, replace=False))]
+
+
 def _spaced_draws(
-    runs: Sequence[RunSamples], values: Sequence[NDArray[np.float64]], burnin: float, count: int
+    runs: Sequence[RunSamples], values: ValuesOf, burnin: float, count: int
 ) -> list[tuple[NDArray[np.float64], Tree]]:
     """From each run in turn, evenly spaced after burn-in."""
     draws = []
     for number in range(count):
-        run, run_values = runs[number % len(runs)], values[number % len(runs)]
+        run = runs[number % len(runs)]
         first = int(burnin * len(run.parent))
         row = first + (len(run.parent) - first) * number // count
         tree = Tree(run.parent[row], run.length[row].astype(float))
-        draws.append((np.asarray(run_values[row], dtype=float), tree))
+        draws.append((values(number % len(runs), row), tree))
     return draws
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from phylomc.jobs.posterior.doubts import doubts
 from phylomc.mcmc.snapshot import Snapshot
-from phylomc.models.columns import describe_columns
+from phylomc.models.columns import columns_by_parameter
 from phylomc.moves import MOVES
 from phylomc.prepare.analysis import Analysis
 from phylomc.prepare.notes import texts_of
@@ -65,9 +65,10 @@ def run_info(analysis: Analysis, position: Position, snapshots: Sequence[Snapsho
 
 
 def _parameters(analysis: Analysis) -> list[ParameterInfo]:
-    described, infos = describe_columns(analysis.model), []
-    for parameter, prior in zip(analysis.model.parameters, analysis.prior.parameters, strict=True):
-        own = [column for column in described if column.parameter == parameter]
+    model, infos = analysis.model, []
+    for parameter, prior, own in zip(
+        model.parameters, analysis.prior.parameters, columns_by_parameter(model), strict=True
+    ):
         names, scales = [column.name for column in own], [column.scale for column in own]
         users = list(parameter.partitions)
         infos.append(ParameterInfo(kind=parameter.kind, columns=names, prior=prior, partitions=users, scales=scales))

@@ -1,0 +1,37 @@
+"""From samples as the sampler gives them to what files and summaries show: columns of numbers, and fields of nodes."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from phylomc.mcmc.schema import DENSITIES
+from phylomc.models.columns import ColumnTable
+from phylomc.models.model import Model
+from phylomc.store.samples import RunSamples
+
+Samples = NDArray[np.void]
+
+
+class SampleView:
+    def __init__(self, dtype: np.dtype[np.void], model: Model) -> None:
+        self._parameters = ColumnTable(model)
+        self.names = ["LnL", "LnPr", "TL", *self._parameters.names]
+        others = (name for name in dtype.names or () if name not in (*DENSITIES, "values"))
+        self._by_node = {name: dtype[name] for name in others if dtype[name].itemsize}
+
+    def table(self, samples: Samples) -> NDArray[np.float64]:
+        """[sample, column], in the order of `names`."""
+        densities, tree_length = (samples[name] for name in DENSITIES), samples["length"].sum(axis=1, dtype=np.float64)
+        return np.column_stack([*densities, tree_length, self._parameters.of(samples["values"])])
+
+    def run(self, batches: Iterable[tuple[int, Samples]], count: int, spacing: int) -> RunSamples:
+        """From `count` samples in batches, each after its first's number. Only what is shown is ever held whole."""
+        table = np.empty((len(self.names), count))
+        by_node = {name: np.empty(count, kind) for name, kind in self._by_node.items()}
+        for first, samples in batches:
+            rows = slice(first, first + len(samples))
+            table[:, rows] = self.table(samples).T
+            for name, values in by_node.items():
+                values[rows] = samples[name]
+        return RunSamples.of(np.arange(count) * spacing, dict(zip(self.names, table, strict=True)), by_node)
