@@ -29,14 +29,42 @@ def long_run_variance(draws: NDArray) -> tuple[Floats, Floats]:
     count = draws.shape[-1]
     means = draws.mean(axis=-1, keepdims=True)
     between = means[..., 0].var(axis=-1, ddof=1) if draws.shape[-2] > 1 else np.zeros(draws.shape[:-2])
-    padded = 1 << (2 * count - 1).bit_length()
-    spectrum = np.fft.rfft(draws - means, padded)
-    within = np.fft.irfft((spectrum.real**2 + spectrum.imag**2).mean(axis=-2), padded)[..., :count] / count
+    within = _lagged_products(draws - means) / (count * draws.shape[-2])
     covariance = within + between[..., None]
     covariance[..., 1:] -= within[..., :1] / (count - 1)
     pairs = covariance[..., 0 : count - 1 : 2] + covariance[..., 1::2]
     summed = 2 * np.minimum.accumulate(pairs, axis=-1).clip(min=0).sum(axis=-1) - covariance[..., 0]
     return covariance[..., 0], summed
+
+
+def _lagged_products(centred: Floats) -> Floats:
+    """[..., lag]: the products of draws so far apart, summed over all chains."""
+    count = centred.shape[-1]
+    if centred.ndim == 2:
+        steps = np.count_nonzero(centred[:, 1:] != centred[:, :-1], axis=1) + 2
+        if steps @ steps <= centred.size:
+            return _lagged_products_from_steps(centred)
+    power_of_two = 1 << (2 * count - 1).bit_length()
+    padded = min(size for size in np.array([5, 6, 8]) * power_of_two // 8 if size >= 2 * count)
+    spectrum = np.fft.rfft(centred, padded)
+    return np.fft.irfft((spectrum.real**2 + spectrum.imag**2).sum(axis=-2), padded)[..., :count]
+
+
+def _lagged_products_from_steps(centred: Floats) -> Floats:
+    """The same for chains that seldom change, as each of a thousand parameters does, without Fourier transforms.
+
+    With zeros before and after a chain, the lagged products of its steps are minus the second differences of its own.
+    """
+    count = centred.shape[-1]
+    lags, products = [], []
+    for chain in centred:
+        starts = np.flatnonzero(chain[1:] != chain[:-1]) + 1
+        places, levels = np.concatenate([[0], starts, [count]]), np.concatenate([[0, chain[0]], chain[starts], [0]])
+        steps = levels[1:] - levels[:-1]
+        lags.append(np.abs(places[:, None] - places).ravel())
+        products.append((steps[:, None] * steps).ravel())
+    of_steps = np.bincount(np.concatenate(lags), np.concatenate(products), count + 1) / 2  # each pair came twice
+    return -of_steps[:0:-1].cumsum().cumsum()[::-1]
 
 
 def ess(draws: NDArray) -> float:
@@ -63,5 +91,9 @@ def _scores(count: int) -> Floats:
 
 def normal_scores(draws: Floats) -> Floats:
     """Each draw replaced by the normal score of its rank. Ties share their mean rank."""
-    _, inverse, counts = np.unique(draws, return_inverse=True, return_counts=True)
-    return _scores(draws.size)[2 * np.cumsum(counts) - counts - 1][inverse].reshape(draws.shape)
+    flat = draws.ravel()
+    starts = np.flatnonzero(np.append(True, flat[1:] != flat[:-1]))  # a value that is repeated is sorted once
+    repeats = np.diff(starts, append=len(flat))
+    _, inverse = np.unique(flat[starts], return_inverse=True)
+    counts = np.bincount(inverse, repeats).astype(np.int64)
+    return _scores(draws.size)[2 * np.cumsum(counts) - counts - 1][inverse].repeat(repeats).reshape(draws.shape)

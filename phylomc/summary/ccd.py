@@ -8,7 +8,7 @@ not have been sampled, so this estimate still works when no topology is sampled 
 import numpy as np
 from numpy.typing import NDArray
 
-from phylomc.summary.clades import tip_order
+from phylomc.summary.clades import clade_sizes
 from phylomc.summary.sample import PosteriorSample, blocks, firsts
 from phylomc.tree.splits import tip_keys
 from phylomc.tree.tree import inner_node_count
@@ -58,7 +58,7 @@ def _numbers_by_size(sample: PosteriorSample) -> tuple[NDArray[np.int32], NDArra
     """Each split's number as a clade, and the numbers at which each size of clade ends."""
     taxa, size = sample.taxa, np.empty(len(sample.keys), dtype=np.min_scalar_type(sample.taxa))
     for trees, parent, _ in blocks(sample.runs):
-        size[sample.splits[trees]] = tip_order(parent).size[:, taxa:-1]
+        size[sample.splits[trees]] = clade_sizes(parent)[:, taxa:-1]
     number = np.empty(len(size), dtype=np.int32)
     number[np.argsort(size, kind="stable")] = np.arange(taxa, taxa + len(size), dtype=np.int32)
     return number, taxa + np.append(np.cumsum(np.bincount(size, minlength=1)), len(size) + 1)

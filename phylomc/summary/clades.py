@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from phylomc.summary.parameters import hpd
+from phylomc.summary.parameters import hpd, median
 from phylomc.summary.sample import PosteriorSample, block_slices, blocks
 from phylomc.tree.tree import taxon_count
 
@@ -30,18 +30,35 @@ class BranchLength(NamedTuple):
     high: float
 
 
+def clade_sizes(parent: NDArray[np.int32]) -> NDArray[np.int32]:
+    """[tree, node]: how many tips are below each node, but for tip 0."""
+    return _sizes(_above(parent)).T
+
+
+def _above(parent: NDArray[np.int32]) -> NDArray[np.int64]:
+    """[node, tree]: the place of its parent in a flat array of that shape."""
+    return np.ascontiguousarray(parent.T) * np.int64(len(parent)) + np.arange(len(parent))
+
+
+def _sizes(above: NDArray[np.int64]) -> NDArray[np.int32]:
+    size = np.zeros(above.shape, dtype=np.int32)
+    size[: taxon_count(len(above))] = 1
+    flat_size = size.ravel()
+    for node in range(1, len(above) - 1):
+        flat_size[above[node]] += size[node]
+    return size
+
+
 def tip_order(parent: NDArray[np.int32]) -> TipOrder:
     """Tip 0 comes first, and the base counts as the parent of all the others."""
     trees, nodes = parent.shape
-    taxa = taxon_count(nodes)
-    above = np.ascontiguousarray(parent.T) * np.int64(trees) + np.arange(trees)  # into a flat [node, tree]
-    size, lowest = np.zeros((nodes, trees), dtype=np.int32), np.full((nodes, trees), taxa, dtype=np.int32)
-    size[:taxa], lowest[:taxa] = 1, np.arange(taxa)[:, None]
+    taxa, above = taxon_count(nodes), _above(parent)
+    size, lowest = _sizes(above), np.full((nodes, trees), taxa, dtype=np.int32)
+    lowest[:taxa] = np.arange(taxa)[:, None]
     start = np.zeros_like(size)
     start[-1] = 1
     flat_size, flat_lowest, flat_start = size.ravel(), lowest.ravel(), start.ravel()
     for node in range(1, nodes - 1):
-        flat_size[above[node]] += size[node]
         flat_lowest[above[node]] = np.minimum(flat_lowest[above[node]], lowest[node])
     for node in range(nodes - 2, 0, -1):
         is_second = lowest[node] != flat_lowest[above[node]]
@@ -91,6 +108,4 @@ def split_lengths(sample: PosteriorSample, numbers: NDArray[np.int64]) -> list[B
 
 
 def _branch_length(ordered: NDArray[np.float32]) -> BranchLength:
-    count = len(ordered)
-    median = (float(ordered[count // 2]) + float(ordered[(count - 1) // 2])) / 2
-    return BranchLength(float(ordered.sum(dtype=float)) / count, median, *hpd(ordered))
+    return BranchLength(float(ordered.sum(dtype=float)) / len(ordered), median(ordered), *hpd(ordered))

@@ -32,10 +32,15 @@ def hpd(ordered: NDArray, mass: float = 0.95) -> tuple[float, float]:
     return float(ordered[start]), float(ordered[start + inside - 1])
 
 
+def median(ordered: NDArray) -> float:
+    """Of sorted values."""
+    return (float(ordered[len(ordered) // 2]) + float(ordered[(len(ordered) - 1) // 2])) / 2
+
+
 def equal_lengths(runs: Sequence[Floats]) -> Floats:
     """The runs as one array [run, draw], the longer ones thinned evenly to the length of the shortest."""
     count = min(map(len, runs))
-    return np.stack([run[np.arange(count) * len(run) // count] for run in runs])
+    return np.stack([run if len(run) == count else run[np.arange(count) * len(run) // count] for run in runs])
 
 
 def estimate_parameter(runs: Sequence[Floats], may_be_constant: bool = False) -> ParameterEstimate:
@@ -46,13 +51,13 @@ def estimate_parameter(runs: Sequence[Floats], may_be_constant: bool = False) ->
         value = float(ordered[0])
         return ParameterEstimate(value, 0.0, value, (value, value), mcse=0.0)
     sd = float(ordered.std(ddof=1)) if len(ordered) > 1 else 0.0
-    location = float(ordered.mean()), sd, float(np.median(ordered)), hpd(ordered)
+    location = float(ordered.mean()), sd, median(ordered), hpd(ordered)
     if min(map(len, runs)) < FEWEST_DRAWS:
         return ParameterEstimate(*location)
     draws = halves(equal_lengths(runs))
     bulk = normal_scores(draws)
-    folded = normal_scores(np.abs(draws - np.median(draws)))
-    low, high = np.quantile(ordered, [0.05, 0.95])
+    folded = normal_scores(np.abs(draws - median(np.sort(draws, axis=None))))
+    low, high = (ordered[int(share * (len(ordered) - 1))] for share in (0.05, 0.95))
     return ParameterEstimate(
         *location,
         ess=ess(bulk),
