@@ -1,7 +1,7 @@
 """Sites drawn from a model on a tree."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +23,7 @@ Masks = NDArray[np.uint32]
 
 BATCH_CELLS = 4_000_000
 MOST_REJECTED_CELLS = 2e9
+BRANCHES_AT_ONCE = 256
 
 
 def simulate_sites(
@@ -100,9 +101,19 @@ def _draw(process: Process, tree: Tree, sites: int, rng: np.random.Generator) ->
     category = rng.choice(len(process.rates) + 1, sites, p=np.append(process.weights, process.pinvar))
     states = np.empty((len(tree.parent), sites), dtype=np.uint8)
     states[-1] = rng.choice(count, sites, p=process.frequencies)
-    for node in reversed(range(len(tree.parent) - 1)):
-        transitions = np.concatenate([process.transitions(tree.length[node]), np.eye(count)[None]])
-        thresholds = transitions.cumsum(axis=2).reshape(-1, count).T[:-1]  # [state, category and parent's state]
-        passed = rng.random(sites) >= thresholds.take(category * count + states[tree.parent[node]], axis=1)
-        states[node] = passed.sum(axis=0, dtype=np.uint8)
+    first_row, parent = category * count, tree.parent.tolist()
+    for node, thresholds in _thresholds_from_base(process, tree):
+        passed = rng.random(sites) >= thresholds.take(first_row + states[parent[node]], axis=1)
+        np.add.reduce(passed.view(np.uint8), axis=0, out=states[node])
     return np.uint32(1) << states[: tree.taxa]
+
+
+def _thresholds_from_base(process: Process, tree: Tree) -> Iterator[tuple[int, NDArray[np.float64]]]:
+    """Each node after its parent, with the cumulative chances of its [state, category and parent's state]."""
+    count, nodes = len(process.frequencies), np.arange(len(tree.parent) - 1)[::-1]
+    for start in range(0, len(nodes), BRANCHES_AT_ONCE):
+        some = nodes[start : start + BRANCHES_AT_ONCE]
+        invariant = np.broadcast_to(np.eye(count), (len(some), 1, count, count))
+        cumulative = np.concatenate([process.transitions(tree.length[some]), invariant], axis=1).cumsum(axis=3)
+        thresholds = cumulative.reshape(len(some), -1, count)[..., :-1].transpose(0, 2, 1)
+        yield from zip(some.tolist(), thresholds.copy(), strict=True)
