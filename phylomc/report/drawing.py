@@ -117,4 +117,5 @@ def _add_element(root: Element, shape: Lines | Area | Dots | Text) -> None:
 
 
 def _path(points: ArrayLike) -> str:
-    return "M" + " ".join([f"{value:.1f}" for value in np.ravel(points).tolist()])
+    values = tuple(np.ravel(points).tolist())
+    return "M" + " ".join(["%.1f"] * len(values)) % values

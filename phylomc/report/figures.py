@@ -33,6 +33,19 @@ from phylomc.tree.tree import branch_count
 
 TRACE_POINTS = 500
 MOST_PAIRS = 6
+MOST_PANELS = 200  # of parameters in one figure; thousands would make a page that no browser opens
+OVERALL = ("LnL", "LnPr", "TL")
+
+
+def worth_drawing(summary: Summary, names: Sequence[str]) -> list[str]:
+    """In their order. Of too many, those for the whole model and those that mix worst."""
+
+    def rank(name: str) -> tuple[bool, bool, float]:
+        estimate = summary.parameters[name]
+        return name not in OVERALL, not estimate.stuck, np.nan_to_num(np.fmin(estimate.ess, estimate.ess_tail))
+
+    chosen = set(sorted(names, key=rank)[:MOST_PANELS])
+    return [name for name in names if name in chosen]
 
 
 def prior_density(info: RunInfo | None, taxa: int, column: str, x: NDArray) -> NDArray | None:

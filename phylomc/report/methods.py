@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 
 import numpy as np
 
@@ -132,13 +133,13 @@ def _priors(info: RunInfo) -> str:
         priors.append(f"compound gamma-Dirichlet ({arguments}; Rannala et al. 2012) on branch lengths")
     else:
         priors.append(f"{_distribution(info.branch_prior)} on each branch length")
+    users: dict[tuple[str, str], list[int]] = {}  # the partitions, by a kind and its prior
     for parameter in info.parameters:
-        what = KINDS[parameter.kind].phrase
-        alike = [other for other in info.parameters if other.kind == parameter.kind]
-        if any(other.prior != parameter.prior for other in alike):
-            users = [index for other in alike if other.prior == parameter.prior for index in other.partitions]
-            what += f" ({_named(info, users)})"
-        priors.append(f"{_distribution(parameter.prior)} on {what}")
+        users.setdefault((parameter.kind, _distribution(parameter.prior)), []).extend(parameter.partitions)
+    priors_of_kind = Counter(kind for kind, _ in users)
+    for (kind, distribution), partitions in users.items():
+        among = f" ({_named(info, partitions)})" if priors_of_kind[kind] > 1 else ""
+        priors.append(f"{distribution} on {KINDS[kind].phrase}{among}")
     if priors:
         sentences.append(f"Priors were {joined(dict.fromkeys(priors))}.")
     return " ".join(sentences)

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from phylomc.report import wording
+from phylomc.report.figures import MOST_PANELS
 from phylomc.report.methods import methods_paragraph
 from phylomc.report.references import references_in
 from phylomc.report.tables import named_sides
@@ -47,6 +48,7 @@ def report_page(summary: Summary, info: RunInfo | None, figures: Mapping[str, st
         uncertain=len(uncertain),
         clades=list(zip(listed, named_sides(summary, listed, summary.taxa), strict=True)),
         failing=failing,
+        most_panels=MOST_PANELS,
         fits=fits,
         methods=methods,
         references=references_in(" ".join([methods, *(fit.statistic.meaning for fit in fits)])),

@@ -56,8 +56,9 @@ def _drawings(summary: Summary, info: RunInfo | None, trees: TreeMap) -> dict[st
     drawings = {"consensus": consensus_figure(summary)}
     finite = {name: estimate for name, estimate in summary.parameters.items() if math.isfinite(estimate.mean)}
     if kappas := [name for name in finite if name.partition("{")[0] == "kappa"]:
-        drawings["kappa"] = figures.kappa_histograms(summary, info, kappas)
-    if varying := [name for name, estimate in finite.items() if estimate.sd > 0 or estimate.stuck]:
+        drawings["kappa"] = figures.kappa_histograms(summary, info, figures.worth_drawing(summary, kappas))
+    varying = [name for name, estimate in finite.items() if estimate.sd > 0 or estimate.stuck]
+    if varying := figures.worth_drawing(summary, varying):
         drawings["traces"] = figures.traces(summary, varying)
     if parameters := [name for name in varying if name not in ("LnL", "LnPr")]:
         drawings["parameters"] = figures.histograms(summary, info, parameters)

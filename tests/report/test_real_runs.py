@@ -10,9 +10,11 @@ from Bio import Phylo, SeqIO
 import phylomc
 from phylomc.config import configure
 from phylomc.execution.progress import Progress
+from phylomc.jobs.posterior import predictive
 from phylomc.jobs.posterior.analyse import sample_posterior
 from phylomc.jobs.summarize import summarize_files
 from phylomc.prepare.from_config import prepare
+from phylomc.report import figures
 from phylomc.report.methods import methods_paragraph
 from phylomc.report.text import summary_text
 from phylomc.report.write import TREES
@@ -88,6 +90,19 @@ def test_predictive_checks_pass_data_from_the_fitted_model(tmp_path, truth, mode
     gappy = {name: "-" * (30 * row) + sites[30 * row :] for row, (name, sites) in enumerate(sequences.items())}
     _, info = run(tmp_path, gappy, 20_000, model=model, runs=1, chains=1)
     assert len(info.predictive) == 4 and misfits(info.predictive) == []
+
+
+def test_of_very_many_partitions_some_are_checked_and_the_worst_are_drawn(tmp_path, monkeypatch):
+    monkeypatch.setattr(predictive, "MOST_CALLS", 0)
+    monkeypatch.setattr(figures, "MOST_PANELS", 8)
+    genes = {f"g{gene}": f"{30 * gene + 1}-{30 * gene + 30}" for gene in range(20)}
+    sequences = {name: sites[:600] for name, sites in FOUR.items()}
+    summary, info = run(tmp_path, sequences, 5000, model="K80", partitions=genes)
+    assert {check.sites for check in info.predictive} == {30 * predictive.FEWEST_COMPONENTS}
+    (traces,) = tmp_path.rglob("traces.svg")
+    drawn = {name for name in summary.parameters if f">{name}<" in traces.read_text(encoding="utf-8")}
+    worst = min(summary.parameters, key=lambda name: summary.parameters[name].ess)
+    assert len(summary.parameters) == 43 and len(drawn) == 8 and {"LnL", "LnPr", "TL", worst} <= drawn
 
 
 def test_misfit_after_too_short_a_run_comes_with_a_doubt(tmp_path):
