@@ -56,9 +56,9 @@ def prepare(config: Config, alignment: Any = None, *, check_memory: bool = True)
     model, priors = model_and_priors(config, partitions, specs, own_priors, emptied, effects)
     if len(partitions) > 1 and config.partition_rates != "equal" and not specs[0].fixed_relative_rate:
         effects += _uncounted_sites(partitions, config.rate_average == "all_sites")
-    memory = preflight.memory_needed(model, len(taxa), config.mcmc)
+    memory = preflight.memory_at_end(model, len(taxa), config.mcmc)
     if check_memory:
-        preflight.require_memory(memory)
+        preflight.require_memory(preflight.memory_needed(model, len(taxa), config.mcmc))
 
     clades = {
         name: frozenset(_tips(f"constraints: {name}", names, sets, rows))

@@ -18,7 +18,10 @@ from phylomc.models.strings import ModelSpec
 _PROGRAM_BYTES = 250_000_000  # Python, its libraries and the compiled sampler
 _CLASS_BYTES = 16
 _PADDING = 32  # patterns, which stand for whole vectors and for a tip's message
-_STORED_SAMPLES = 10_000
+_USUAL_SAMPLES = 8193  # of a run that is thinned as it goes
+_SAMPLE_BYTES_PER_TAXON = 28  # a tree, its splits' numbers, and the largest array that a summary makes of them
+_HISTORY_ENTRIES, _HISTORY_TREE_BYTES = 2048, 6_000_000
+_HISTORY_COPIES = 3  # the run's own, the last checkpoint's and the next one's
 _PARTITIONS_SHOWN = 12
 _MOSTLY_MISSING = 0.9
 
@@ -37,13 +40,36 @@ def chain_memory(model: Model, taxa: int, mcmc: McmcConfig) -> int:
 
 
 def memory_needed(model: Model, taxa: int, mcmc: McmcConfig) -> int:
-    """About how many bytes an analysis takes: the program, each run's chains and scout, and the sampled trees."""
-    return memory_for_summary(taxa, mcmc) + mcmc.runs * (mcmc.chains + 1) * chain_memory(model, taxa, mcmc)
+    """About how many bytes an analysis takes: the program, each run's chains and scout, and the samples.
+
+    It counts no more samples than a thinned run keeps, as a run that asks for more may be meant to stop early.
+    """
+    return memory_for_summary(model, taxa, mcmc) + mcmc.runs * (mcmc.chains + 1) * chain_memory(model, taxa, mcmc)
 
 
-def memory_for_summary(taxa: int, mcmc: McmcConfig) -> int:
-    """The part of that which stays on this machine when the chains go to a cluster."""
-    return _PROGRAM_BYTES + mcmc.runs * _STORED_SAMPLES * 2 * taxa * 8
+def memory_at_end(model: Model, taxa: int, mcmc: McmcConfig) -> int:
+    """That, with all the samples that are asked for, unless a time limit may end the run first."""
+    further = 0 if mcmc.max_seconds else max(0, (_samples_asked(mcmc) or 0) - _USUAL_SAMPLES)
+    return memory_needed(model, taxa, mcmc) + mcmc.runs * further * _sample_bytes(model, taxa)
+
+
+def memory_for_summary(model: Model, taxa: int, mcmc: McmcConfig) -> int:
+    """The part of `memory_needed` that stays on this machine when the chains go to a cluster."""
+    samples = min(_samples_asked(mcmc) or _USUAL_SAMPLES, _USUAL_SAMPLES) * _sample_bytes(model, taxa)
+    trees = mcmc.chains * min(_HISTORY_ENTRIES * 16 * taxa, _HISTORY_TREE_BYTES)
+    history = _HISTORY_ENTRIES * model.values.nbytes + trees
+    return _PROGRAM_BYTES + mcmc.runs * (samples + _HISTORY_COPIES * history)
+
+
+def _sample_bytes(model: Model, taxa: int) -> int:
+    return _SAMPLE_BYTES_PER_TAXON * taxa + 8 * sum(parameter.size for parameter in model.parameters)
+
+
+def _samples_asked(mcmc: McmcConfig) -> int | None:
+    """Of each run; None if the settings leave that open."""
+    if mcmc.sample_every and isinstance(mcmc.generations, int):
+        return mcmc.generations // mcmc.sample_every + 1
+    return None
 
 
 def require_memory(needed: int) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from phylomc import init
+from phylomc import check, init
 from phylomc.config import configure
 from phylomc.errors import InputError
 from phylomc.likelihood.engine import new_likelihood
@@ -222,6 +222,18 @@ def test_the_memory_estimate_is_near_the_room_that_a_chain_has(model, arithmetic
     arrays = [buffers.partials, buffers.messages, buffers.exponents, buffers.matrices, repeats.tip_classes]
     estimate = preflight.chain_memory(built, 20, configure({}, arithmetic=arithmetic).mcmc)
     assert 0.7 < estimate / sum(array.nbytes for array in arrays) < 1.4
+
+
+def test_the_memory_estimate_counts_the_samples_but_refuses_no_run_that_may_stop_early():
+    sequences = simulated("JC69", 6, 600, 0.3)[0]
+    genes = {f"g{gene}": f"{10 * gene + 1}-{10 * gene + 10}" for gene in range(60)}
+
+    def estimate(**mcmc):
+        return check(sequences, model="GTR+G4", partitions=genes, sample_every=1, **mcmc).memory_bytes
+
+    columns = 60 * 12
+    assert 1 <= (estimate(generations=10**9 + 1) - estimate(generations=1)) / (2 * 10**9 * columns * 8) < 1.1
+    assert estimate(generations=10**9, max_seconds=60) < 1e9
 
 
 def test_init_never_overwrites_unasked(write):
