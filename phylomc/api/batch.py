@@ -18,7 +18,7 @@ from phylomc.jobs.batch.loop import run_all
 from phylomc.jobs.batch.names import folder_names
 from phylomc.jobs.batch.outcome import TABLE as TABLE
 from phylomc.jobs.batch.outcome import Outcome, require_own_table
-from phylomc.jobs.batch.resume import starting_rows
+from phylomc.jobs.batch.rows import starting_rows
 from phylomc.jobs.batch.runners import ClusterRunner, LocalRunner, Runner
 from phylomc.models.strings import parse_model
 from phylomc.store.lock import holding

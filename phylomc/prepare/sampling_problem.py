@@ -36,9 +36,14 @@ def make_ready(problem: Problem, arithmetic: str, progress: Progress) -> Problem
         if arithmetic == "auto":
             arithmetic = choose_arithmetic(problem) if problem.power > 0 else "float32"
         problem = replace(problem, arithmetic=ARITHMETIC.get(arithmetic, arithmetic))
-        warm_up(problem.arithmetic)
-        formatting.warm_up()
+        compile_for(problem.arithmetic)
     return problem
+
+
+def compile_for(arithmetic: str) -> None:
+    """Compile all that a run needs, or load it."""
+    warm_up(arithmetic)
+    formatting.warm_up()
 
 
 def fresh_seed() -> int:

@@ -2,7 +2,6 @@
 
 import io
 import json
-import os
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -14,7 +13,7 @@ import numpy as np
 
 from phylomc.errors import InputError
 from phylomc.mcmc.snapshot import Snapshot
-from phylomc.store.atomic import replacing
+from phylomc.store.atomic import durably, replacing
 
 FORMAT = 2
 NEWEST, PREVIOUS = "checkpoint.npz", "checkpoint.previous.npz"
@@ -36,10 +35,8 @@ def write_checkpoint(folder: Path, checkpoint: Checkpoint) -> None:
     head = {"format": FORMAT, "runs": len(checkpoint.snapshots), "arrays": len(arrays), "record": checkpoint.record}
     arrays["head"] = np.frombuffer(json.dumps(head).encode(), np.uint8)
     with replacing(folder / NEWEST) as temporary:
-        with temporary.open("wb") as file:
+        with durably(temporary, "wb") as file:
             np.savez(file, allow_pickle=False, **arrays)
-            file.flush()
-            os.fsync(file.fileno())
         if (folder / NEWEST).exists():
             (folder / NEWEST).replace(folder / PREVIOUS)
 

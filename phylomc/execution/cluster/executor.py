@@ -8,7 +8,7 @@ import threading
 import time
 import uuid
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from concurrent import futures
 from concurrent.futures import Future
 from contextlib import suppress
@@ -106,9 +106,15 @@ class Cluster(futures.Executor):
 
     def result(self, future: Future[T], deadline: float, patience: float = LONG_PATIENCE) -> T:
         while not future.done():
-            futures.wait([future], timeout=LOOK_SECONDS)
-            self.watch(deadline, patience)
+            self.finished([future], deadline, patience)
         return future.result()
+
+    def finished(self, pending: Collection[Future[T]], deadline: float, patience: float) -> set[Future[T]]:
+        """Those that end within a moment. If none does, it keeps `watch`."""
+        done = futures.wait(pending, LOOK_SECONDS, futures.FIRST_COMPLETED).done
+        if not done:
+            self.watch(deadline, patience)
+        return done
 
     def await_worker(self, max_seconds: float | None) -> None:
         """Until one has a free thread. The time counts from when the cluster has any worker."""

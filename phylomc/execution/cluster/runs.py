@@ -11,7 +11,7 @@ import time
 import uuid
 from collections import Counter
 from collections.abc import Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import partial
 from signal import SIGINT
@@ -21,7 +21,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from phylomc.errors import Unanswered
-from phylomc.execution.cluster.executor import LONG_PATIENCE, LOOK_SECONDS, SHORT_PATIENCE, Cluster
+from phylomc.execution.cluster.executor import LONG_PATIENCE, SHORT_PATIENCE, Cluster
 from phylomc.execution.runs import start_sampler
 from phylomc.execution.signals import deferred_signals
 from phylomc.mcmc.problem import Problem
@@ -90,6 +90,7 @@ class ClusterRuns:
         self._cluster = cluster
         self._runs = [_Run(_Start(problem, seed, run, snapshot)) for run, snapshot in enumerate(snapshots)]
         self._overhead = 0.0
+        self._has_answered = False  # the first block builds the start trees, or rebuilds the chains of a resumed run
         self.block_seconds = SHORTEST_BLOCK_SECONDS
         cluster.await_worker(max_seconds)
         self._place()
@@ -127,6 +128,7 @@ class ClusterRuns:
         for run, block in zip(self._runs, blocks, strict=True):
             run.worker, run.key = block.worker, block.key
             run.start = run.start._replace(snapshot=block.snapshot)
+        self._has_answered = True
         self._adapt_block_seconds(time.monotonic() - began - max(block.seconds for block in blocks))
         return [block.samples for block in blocks]
 
@@ -143,7 +145,8 @@ class ClusterRuns:
             return self._cluster.submit_to(run.worker, partial(_make_block, run.key or run.start, until, spacing))
 
         self._place()
-        is_first = not self.snapshots()  # it builds the start trees
+        is_first = not self.snapshots()
+        patience = SHORT_PATIENCE + self.block_seconds if self._has_answered else LONG_PATIENCE
         pending = {submit(run): run for run in self._runs}
         blocks = {}
         while pending:
@@ -151,8 +154,7 @@ class ClusterRuns:
                 raise KeyboardInterrupt if signals[0] == SIGINT else SystemExit(128 + signals[0])
             if signals:
                 return None
-            self._cluster.watch(self._deadline, LONG_PATIENCE if is_first else SHORT_PATIENCE + self.block_seconds)
-            for future in wait(pending, timeout=LOOK_SECONDS, return_when=FIRST_COMPLETED).done:
+            for future in self._cluster.finished(pending, self._deadline, patience):
                 run = pending.pop(future)
                 if block := future.result():
                     blocks[run.start.run] = block

@@ -15,7 +15,7 @@ from phylomc.execution.cluster import ClusterError
 from phylomc.execution.progress import Progress
 from phylomc.execution.signals import deferred_signals
 from phylomc.jobs.batch.outcome import Outcome, write_table
-from phylomc.jobs.batch.resume import is_current
+from phylomc.jobs.batch.rows import is_current
 from phylomc.jobs.batch.runners import Runner
 
 MOST_AT_ONCE = 500  # each holds a lock file open, and 1,024 open files is a common limit

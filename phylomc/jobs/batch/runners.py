@@ -17,11 +17,9 @@ from phylomc.execution.processes import Processes
 from phylomc.execution.progress import Progress
 from phylomc.jobs.batch.outcome import Outcome, outcome_of
 from phylomc.jobs.posterior.analyse import opened_folder, report, sample, sample_posterior
-from phylomc.mcmc.warmup import warm_up
 from phylomc.prepare.analysis import Analysis
 from phylomc.prepare.from_config import prepare
-from phylomc.prepare.sampling_problem import COMPILING
-from phylomc.store import formatting
+from phylomc.prepare.sampling_problem import COMPILING, compile_for
 
 
 class Runner(Protocol):
@@ -40,8 +38,7 @@ class LocalRunner:
         self._cores = cores
         self._processes = Processes()
         with on_compiling(lambda: progress.say(COMPILING)):  # once here, rather than in each process
-            warm_up("float32")
-            formatting.warm_up()
+            compile_for("float32")
 
     def capacity(self) -> int:
         return self._cores

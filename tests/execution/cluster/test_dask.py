@@ -64,7 +64,7 @@ def test_stepping_stones_on_workers_equal_the_local_ones(two_workers):
 
 
 def test_a_batch_survives_the_loss_of_a_worker_and_equals_the_local_runs(two_workers, genes, monkeypatch):
-    (_, client), apply, applied = two_workers, shifts._apply, []
+    (_, client), apply, applied = two_workers, shifts.apply, []
     victim = min(client.run(os.getpid).values())
 
     def apply_and_kill(shift, folder):
@@ -73,7 +73,7 @@ def test_a_batch_survives_the_loss_of_a_worker_and_equals_the_local_runs(two_wor
         if applied[1:2] == [shift]:
             os.kill(victim, signal.SIGKILL)
 
-    monkeypatch.setattr(shifts, "_apply", apply_and_kill)
+    monkeypatch.setattr(shifts, "apply", apply_and_kill)
     options = SETTINGS | {"checkpoint_seconds": 0.1, "generations": 40_000}
     first, bad, last = phylomc.run_batch(genes, scheduler=client, **options)
     assert applied[0].result is None and len(client.nthreads()) == 1

@@ -32,7 +32,7 @@ def client(machines, monkeypatch):
     monkeypatch.setattr(health, "SILENT_SECONDS", 2.0)
     for module in (executor, runs):
         monkeypatch.setattr(module, "SHORT_PATIENCE", 1.0)
-        monkeypatch.setattr(module, "LOOK_SECONDS", 0.1)
+    monkeypatch.setattr(executor, "LOOK_SECONDS", 0.1)
     with Client(machines.address, set_as_default=False) as client:
         client.wait_for_workers(2, timeout=PATIENCE)
         phylomc.run("b/gene.fasta", output="warm", scheduler=client, generations=1, quiet=True, **SETTINGS)
