@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from phylomc.api.notebook import result_html
-from phylomc.api.trees import dendropy_nodes, taxon_namespace, to_dendropy
+from phylomc.api.trees import dendropy_nodes, taxon_namespace
 from phylomc.data.text import suggestion
 from phylomc.errors import InputError
 from phylomc.report.text import summary_text
@@ -77,7 +77,9 @@ class Result:
         Raises:
             InputError: For a name that is not a taxon's, or a clade of no taxa or of all.
         """
-        return self.support(clade).probability
+        if (numbers := self._split_numbers(clade)) is None:
+            return 1.0
+        return float(self._summary.sample.counts[numbers].sum() / self._summary.sample.trees)
 
     def support(self, clade: Iterable[str]) -> Support:
         """`probability`, with its Monte Carlo standard error.
@@ -92,12 +94,8 @@ class Result:
             InputError: For a name that is not a taxon's, or a clade of no taxa or of all.
         """
         sample = self._summary.sample
-        inside = self._members(clade)
-        if inside.sum() in (1, len(inside) - 1):
+        if (numbers := self._split_numbers(clade)) is None:
             return Support(1.0, 0.0)
-        away_from_first_tip = inside != inside[0]
-        key = np.bitwise_xor.reduce(tip_keys(len(inside))[away_from_first_tip])
-        numbers = np.flatnonzero(sample.keys == key)
         estimates = self._summary.convergence.splits
         if not numbers.size:  # one more effective sample could have had it
             return Support(0.0, min(0.5, 1 / float(np.fmin(estimates.tree_ess, sample.trees))))
@@ -105,6 +103,15 @@ class Result:
             estimates = estimate_splits(sample, also=numbers)
         place = np.flatnonzero(estimates.numbers == numbers[0])[0]
         return Support(float(estimates.probability[place]), float(estimates.mcse[place]))
+
+    def _split_numbers(self, clade: Iterable[str]) -> NDArray[np.int64] | None:
+        """Its split's number, or none if it was never sampled. None for a single taxon, which every tree has."""
+        inside, keys = self._members(clade), self._summary.sample.keys
+        if inside.sum() in (1, len(inside) - 1):
+            return None
+        away_from_first_tip = inside != inside[0]
+        key = np.bitwise_xor.reduce(tip_keys(len(inside))[away_from_first_tip])
+        return np.arange(keys.searchsorted(key), keys.searchsorted(key, side="right"))
 
     def _members(self, clade: Iterable[str]) -> NDArray[np.bool_]:
         if isinstance(clade, str) or not isinstance(clade, Iterable):
@@ -160,20 +167,19 @@ class Result:
             count: At most this many, evenly spaced. By default, all.
 
         Returns:
-            The trees with their branch lengths, run after run.
+            The trees with their branch lengths, run after run. Past a million nodes in all, the list can only be read,
+            and makes each tree when it is asked for: a change to a tree lasts only while you hold that tree.
 
         Raises:
             InputError: If `count` is not a whole number of at least 1.
         """
-        import dendropy
+        from phylomc.api.tree_list import tree_list
 
         if count is not None and not (isinstance(count, int | np.integer) and count >= 1):
             raise InputError(f"count: expected a whole number of at least 1, not {count!r}")
         rows = [row for run in self._summary.sample.runs for row in zip(run.parent, run.length, strict=True)]
         count = min(count or len(rows), len(rows))
-        chosen = (Tree(*rows[number * len(rows) // count]) for number in range(count))
-        taxa = self.taxon_namespace
-        return dendropy.TreeList([to_dendropy(tree, taxa) for tree in chosen], taxon_namespace=taxa)
+        return tree_list([Tree(*rows[number * len(rows) // count]) for number in range(count)], self.taxon_namespace)
 
     @cached_property
     def traces(self) -> dict[str, NDArray[np.float64]]:

@@ -1,4 +1,6 @@
+import gc
 import json
+import weakref
 from html.parser import HTMLParser
 
 import arviz_stats
@@ -10,6 +12,7 @@ from dendropy.calculate.treecompare import symmetric_difference, weighted_robins
 
 import phylomc
 from phylomc import InputError
+from phylomc.api import tree_list
 from tests.summary.invented import HOSTILE
 
 
@@ -33,6 +36,21 @@ def test_trees_are_those_of_the_files_after_burnin(result):
     for ours, theirs in zip(trees[::50], written[::50], strict=True):
         assert weighted_robinson_foulds_distance(ours, theirs) < 1e-4
     assert [symmetric_difference(*pair) for pair in zip(result.trees(2), written[::751], strict=True)] == [0, 0]
+
+
+def test_a_long_list_of_trees_reads_the_same_and_holds_none(result, monkeypatch):
+    held = result.trees(40)
+    monkeypatch.setattr(tree_list, "MOST_HELD_NODES", 100)
+    trees = result.trees(40)
+    assert isinstance(trees, dendropy.TreeList) and trees.as_string("nexus") == held.as_string("nexus")
+    assert trees[-3::2].as_string("newick") == held[-3::2].as_string("newick")
+    assert symmetric_difference(trees.consensus(), held.consensus()) == 0
+    assert trees[5] is trees[5 - 40]
+    seen = list(map(weakref.ref, trees))
+    gc.collect()
+    assert len(seen) == 40 and not any(tree() for tree in seen) and gc.isenabled()
+    with pytest.raises(TypeError, match="can only be read"):
+        trees.append(held[0])
 
 
 @pytest.mark.parametrize("name", ["consensus", "all_compatible", "most_probable", "ccd"])
