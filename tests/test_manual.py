@@ -22,7 +22,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 TEXTS = {page.name: page.read_text(encoding="utf-8") for page in PAGES}
 MANUAL = "\n".join(TEXTS.values())
 OPTIONS = {
-    name: {option for parameter in command.params for option in parameter.opts}
+    name: {option for parameter in command.params for option in (*parameter.opts, *parameter.secondary_opts)}
     for name, command in typer.main.get_command(app).commands.items()
 }
 SECTIONS = {"Top-level keys": Config, "mcmc": McmcConfig, "evidence": EvidenceConfig, "partitions": PartitionConfig}

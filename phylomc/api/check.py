@@ -1,11 +1,15 @@
 """`phylomc.check`."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from phylomc.api.sources import Settings, Source, analyse
+from phylomc.execution.progress import Progress
 from phylomc.prepare import preflight
 from phylomc.prepare.notes import texts_of
+
+if TYPE_CHECKING:
+    from phylomc.jobs.posterior.timing import Timing
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,8 @@ class Preflight:
         partitions: The `name`, `datatype`, `model`, `sites` and `patterns` of each.
         memory_bytes: About how much memory a run needs.
         checksum: SHA-256 of the data as analysed, which is the same in every file format.
-        notes: The sentences with which a run starts.
+        notes: The sentences with which a run starts, and one on the time if that was measured.
+        timing: `seconds` for so many `generations`, at `generations_per_second`; None unless it was asked for.
     """
 
     taxa: tuple[str, ...]
@@ -54,17 +59,19 @@ class Preflight:
     memory_bytes: int
     checksum: str
     notes: tuple[str, ...]
+    timing: "Timing | None" = None
 
     def __repr__(self) -> str:
         return "\n".join(self.notes)
 
 
-def check(source: Source, *, config: Settings | None = None, **options: Any) -> Preflight:
+def check(source: Source, *, config: Settings | None = None, timing: bool = False, **options: Any) -> Preflight:
     """Read the data and the settings as `run` would, and say what it would analyse. Nothing is written.
 
     Args:
         source: An alignment or a config, in any form that `run` takes.
         config: Settings for an alignment given as `source`, as for `run`.
+        timing: Also sample for a second, to say how long a run takes at least. This may first compile the sampler.
         options: Any top-level or `mcmc` key of a config, such as `model`.
 
     Returns:
@@ -76,6 +83,12 @@ def check(source: Source, *, config: Settings | None = None, **options: Any) -> 
     analysis = analyse(source, config, options, check_memory=True)
     taxa, partitions = analysis.taxa, analysis.partitions
     missing = preflight.missing_by_taxon(partitions)
+    notes, measured = texts_of(analysis.notes), None
+    if timing:
+        from phylomc.jobs.posterior.timing import describe_timing, measure_timing
+
+        measured = measure_timing(analysis, Progress())
+        notes = (*notes, describe_timing(analysis, measured))
     return Preflight(
         taxa=taxa,
         sites=analysis.sites,
@@ -87,7 +100,8 @@ def check(source: Source, *, config: Settings | None = None, **options: Any) -> 
             PartitionFacts(one.name, one.datatype.value, model, one.sites, preflight.pattern_count([one]))
             for one, model in zip(partitions, analysis.models, strict=True)
         ],
-        memory_bytes=preflight.memory_needed(analysis.model, len(taxa), analysis.config.mcmc),
+        memory_bytes=preflight.memory_at_end(analysis.model, len(taxa), analysis.config.mcmc),
         checksum=analysis.checksum,
-        notes=texts_of(analysis.notes),
+        notes=notes,
+        timing=measured,
     )

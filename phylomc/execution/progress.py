@@ -15,9 +15,13 @@ def _stderr() -> TextIO:
     return cast(TextIO, Unfailing(sys.stderr))
 
 
+def clock_time(seconds: float) -> str:
+    return str(timedelta(seconds=round(min(seconds, 1e9))))
+
+
 class Progress:
     def __init__(self, quiet: bool = False) -> None:
-        self._quiet, self._started = quiet, time.monotonic()
+        self.quiet, self._started = quiet, time.monotonic()
         self._next_line = FIRST_LINE_SECONDS
         self._bar = None
         if not quiet and _stderr().isatty():
@@ -38,15 +42,15 @@ class Progress:
             self._bar.stop()
 
     def say(self, message: str) -> None:
-        if not self._quiet:
+        if not self.quiet:
             print(message, file=_stderr(), flush=True)
 
-    def update(self, done: float, seconds_left: float | None, status: str) -> None:
-        """`done` is a share from 0 to 1."""
-        left = "" if seconds_left is None else f", about {timedelta(seconds=round(min(seconds_left, 1e9)))} left"
-        text, elapsed = f"{done:.0%}{left}: {status}", time.monotonic() - self._started
+    def update(self, done: float | None, seconds_left: float | None, status: str) -> None:
+        """`done` is a share from 0 to 1. Either number is None while it is not known."""
+        left = "" if seconds_left is None else f", about {clock_time(seconds_left)} left"
+        text, elapsed = status if done is None else f"{done:.0%}{left}: {status}", time.monotonic() - self._started
         if self._bar:
-            self._bar.update(self._task, completed=done, description=text)
+            self._bar.update(self._task, completed=done or 0.0, description=text)
         elif elapsed >= self._next_line:
             self._next_line = elapsed + min(elapsed, LONGEST_SILENCE_SECONDS)
             self.say(text)

@@ -71,7 +71,7 @@ class RunFolder:
         self._traces: list[Traces] = []
         self._saved_logs: list[Path] = []  # those of the newest checkpoint
         self._spacing = 1
-        self.snapshots: list[Snapshot] = []  # those last saved
+        self.snapshots: list[Snapshot] = []  # those of the newest checkpoint
 
     def _existing(self, pattern: str, folder: str = ".") -> list[Path]:
         return _matching(self.path / folder, pattern)
@@ -103,10 +103,10 @@ class RunFolder:
             ),
         )
         if resumed:
-            position, snapshots, logs = resumed
+            position, self.snapshots, logs = resumed
             self._saved_logs = [log.path for log in logs]
             self._open(position, logs)
-            return position, snapshots
+            return position, self.snapshots
         if existing := self._held():
             raise InputError(
                 f"{self.path} already holds results, such as {existing[0].name}, but no checkpoint to resume from. "
@@ -155,9 +155,9 @@ class RunFolder:
                 log.append(some)
                 traces.append(first, some, self._spacing)
 
-    def thin(self, position: Position) -> None:
+    def thin(self) -> None:
         """Double the spacing."""
-        position.spacing = self._spacing = 2 * self._spacing
+        self._spacing *= 2
         paths = [log_path(self.path / STATE, run, self._spacing) for run in range(len(self._logs))]
         self._logs = [log.thinned(path) for log, path in zip(self._logs, paths, strict=True)]
         self._rewrite_traces()

@@ -22,7 +22,7 @@ NO_NODE = -1
 def parameter_lines(generations: Ints, table: Floats) -> bytes:
     """From table[sample, column]."""
     out = np.empty(len(table) * (24 + 16 * table.shape[1]), np.uint8)
-    return out[: _write_rows(out, generations, np.require(table, requirements="CW"))].tobytes()
+    return out[: _write_rows(out, generations, np.require(table, requirements=["C", "W"]))].tobytes()
 
 
 def tree_lines(generations: Ints, parent: NDArray[np.int32], length: NDArray[np.float32]) -> bytes:

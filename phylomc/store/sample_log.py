@@ -75,7 +75,8 @@ def _read_header(path: Path) -> tuple[Layout, int] | None:
 def _stretches(first: Layout, second: Layout) -> tuple[Layout, Layout]:
     """Layouts to copy between. Fields that adjoin in both become one, since NumPy copies a field at a time."""
     stretches: list[_Stretch] = []
-    first_fields, second_fields = first.fields or {}, second.fields or {}
+    first_fields: dict[str, Any] = dict(first.fields or {})
+    second_fields: dict[str, Any] = dict(second.fields or {})
     for name, (kind, offset, *_) in sorted(first_fields.items(), key=lambda field: field[1][1]):
         other_kind, other_offset = second_fields[name][:2]
         new = _Stretch((kind.base, other_kind.base), (offset, other_offset), math.prod(kind.shape))

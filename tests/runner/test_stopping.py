@@ -90,6 +90,13 @@ def test_max_seconds_ends_a_run_that_the_same_command_goes_on_with(out, unbroken
     assert traces(out) == unbroken()
 
 
+def test_a_resumed_run_advances_however_short_its_time_limit(out, unbroken):
+    reached = [run(out, max_seconds=1e-9).generations for _ in range(4)]
+    assert (np.diff(reached) > 0).all()
+    run(out)
+    assert traces(out) == unbroken()
+
+
 def test_a_run_that_is_not_converging_says_so_as_it_goes(out, monkeypatch, capsys):
     run(out, generations=1000, moves={"local": 1})
     monkeypatch.setattr(driver, "FIRST_WARNING_SECONDS", 0.0)

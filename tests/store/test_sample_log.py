@@ -6,7 +6,10 @@ import pytest
 from phylomc.errors import InputError
 from phylomc.mcmc.schema import Widths, sample_dtype
 from phylomc.models.columns import columns
+from phylomc.store import sample_log
 from phylomc.store.sample_log import SampleCodec, SampleLog
+from phylomc.store.views import SampleView
+from phylomc.summary.sample import after_burnin
 from tests.runner.jobs import analysis_of
 from tests.store.layouts import relaid_model
 
@@ -69,6 +72,17 @@ def test_a_new_field_that_the_analysis_leaves_empty_orphans_no_log(tmp_path):
     samples = invented(3)
     log = reopened(written(tmp_path, samples), np.dtype([*FIELDS, ("ages", "<f8", (0,))]))
     assert shown(log.samples(), MODEL) == shown(samples, MODEL)
+
+
+def test_a_new_field_of_the_nodes_reaches_the_summaries_unnamed(tmp_path, monkeypatch):
+    monkeypatch.setattr(sample_log, "BATCH_BYTES", 1)
+    samples = invented(7, np.dtype([*FIELDS, ("ages", "<f8", (8,)), ("unused", "<f4", (0,))]))
+    log = written(tmp_path, samples)
+    kept = after_burnin(SampleView(samples.dtype, MODEL).run(log.batches(), log.count, spacing=10), 0.5)
+    assert list(kept.annotations) == ["ages"] and (kept.annotations["ages"] == samples["ages"][3:]).all()
+    assert kept.generations.tolist() == [30, 40, 50, 60] and (kept.parent == samples["parent"][3:]).all()
+    assert all((kept.columns[name] == own[3:]).all() for name, own in columns(MODEL, samples["values"]).items())
+    assert log.sample(5).tobytes() == samples[5].tobytes()
 
 
 def test_every_changed_or_missing_byte_is_noticed(tmp_path):

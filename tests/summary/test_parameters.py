@@ -3,7 +3,9 @@ import math
 import numpy as np
 import pytest
 from arviz_stats.base import array_stats
+from scipy import stats
 
+from phylomc.summary.autocorrelation import long_run_variance, normal_scores
 from phylomc.summary.parameters import estimate_parameter, hpd
 from tests.summary.invented import autoregressive
 
@@ -20,6 +22,17 @@ def test_diagnostics_equal_those_of_arviz(correlation, runs, shape):
     assert ours.ess_tail == pytest.approx(array_stats.ess(draws, method="tail", prob=(0.05, 0.95)), rel=0.02)
     assert ours.mcse == pytest.approx(array_stats.mcse(draws, method="mean"), rel=0.02)
     assert ours.rhat == pytest.approx(array_stats.rhat(draws), rel=1e-4)
+
+
+@pytest.mark.parametrize("changes", [0, 1, 5, 25])
+def test_chains_that_seldom_change_are_judged_as_any_others(changes):
+    """An array of several series always goes by Fourier transforms."""
+    rng = np.random.default_rng(changes)
+    ends = np.sort(rng.integers(0, 1001, (4, changes)))
+    draws = np.array([rng.integers(0, 9, changes + 1).repeat(np.diff(own, prepend=0, append=1001)) for own in ends]) / 7
+    assert np.ravel(long_run_variance(draws)) == pytest.approx(np.ravel(long_run_variance(draws[None])), rel=1e-9)
+    ranks = stats.rankdata(draws).reshape(draws.shape)
+    assert normal_scores(draws) == pytest.approx(stats.norm.ppf((ranks - 3 / 8) / (draws.size + 1 / 4)))
 
 
 def test_the_hpd_is_the_shortest_interval():

@@ -44,7 +44,7 @@ def opened_folder(analysis: Analysis, path: Path, overwrite: bool) -> Iterator[R
     """Holds the folder's lock. Nothing is deleted for an analysis that cannot run."""
     if analysis.config.mcmc.generations == "auto" and (idle := unsampled(sampling_problem(analysis))):
         raise InputError(f"mcmc.moves lacks a move that suffices for {idle}, so the run could never converge; add one")
-    require_memory(memory_for_summary(len(analysis.taxa), analysis.config.mcmc))
+    require_memory(memory_for_summary(analysis.model, len(analysis.taxa), analysis.config.mcmc))
     spare_inputs(analysis.inputs, run_files(path))
     with holding(path, path / LOCK):
         folder = RunFolder(path, analysis.taxa, analysis.model, REPORT_FILES)
@@ -73,7 +73,7 @@ def sample(analysis: Analysis, folder: RunFolder, progress: Progress, backend: B
     with closing(runs), deferred_signals() as signals, progress:
         if not resumed:
             folder.begin(position, runs.advance(0, position.spacing), runs.snapshots(), fingerprint)
-        info = Driver(analysis, runs, folder, position, fingerprint, progress).drive(runs.started, signals)
+        info = Driver(analysis, runs, folder, position, fingerprint, progress).drive(signals, is_resumed=bool(resumed))
         if signals and earlier and earlier.generations == position.generation:
             earlier.write(folder.path)  # it was only to be summarised again, and is as finished as before
         elif signals:
