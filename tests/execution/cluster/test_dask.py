@@ -76,7 +76,7 @@ def test_a_batch_survives_the_loss_of_a_worker_and_equals_the_local_runs(two_wor
     monkeypatch.setattr(shifts, "apply", apply_and_kill)
     options = SETTINGS | {"checkpoint_seconds": 0.1, "generations": 40_000}
     first, bad, last = phylomc.run_batch(genes, scheduler=client, **options)
-    assert applied[0].result is None and len(client.nthreads()) == 1
+    assert "summary.json" not in applied[0].written and len(client.nthreads()) == 1
     assert bad.status == "failed"
     for outcome in (first, last):
         local = phylomc.run(outcome.source, output=outcome.folder.name, **options)
