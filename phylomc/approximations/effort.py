@@ -22,7 +22,7 @@ LEAST_EFFORT, MOST_EFFORT = 0.25, 16.0
 BY_OPENNESS = (0.0, 0.3, 1.0, 1.7), (0.0, 1.0, 1.0, 0.25)
 WORST_SPLITS = 4
 TYPICAL_WEIGHT = 0.05  # of the whole tree's autocorrelation time, in that of each place
-POWER = 1.3
+POWER = 1.3  # above 1, since the worst split decides when a run stops
 
 
 def learn_effort(table: CladeTable, parent: NDArray[np.int32]) -> float:

@@ -17,6 +17,8 @@ from phylomc.mcmc.snapshot import Snapshot
 
 
 class Backend(Protocol):
+    own_cores: int  # of this machine, for the runs
+
     def start_runs(self, problem: Problem, seed: int, snapshots: Sequence[Snapshot | None]) -> Runs:
         """One independent run for each snapshot; None starts a new one."""
 
@@ -36,23 +38,25 @@ def backend_for(mcmc: McmcConfig, cluster: Cluster | None = None) -> Backend:
 
 class ThreadBackend:
     def __init__(self, cores: int) -> None:
-        self._cores = cores
+        self.own_cores = cores
 
     def start_runs(self, problem: Problem, seed: int, snapshots: Sequence[Snapshot | None]) -> Runs:
-        return ThreadedRuns(problem, seed, snapshots, self._cores)
+        return ThreadedRuns(problem, seed, snapshots, self.own_cores)
 
     def await_workers(self) -> None:
         """Threads are always at hand."""
 
     def executor(self, task_bytes: int) -> AbstractContextManager[Executor]:
         room = memory_available() // (2 * task_bytes)
-        return ThreadPoolExecutor(max(1, min(self._cores, room)))
+        return ThreadPoolExecutor(max(1, min(self.own_cores, room)))
 
     def watch(self) -> None:
         """Threads always answer."""
 
 
 class ClusterBackend:
+    own_cores = 0
+
     def __init__(self, cluster: Cluster, max_seconds: float | None) -> None:
         self._cluster = cluster
         self._max_seconds = max_seconds

@@ -85,7 +85,7 @@ def evaluate_caches(team: Team) -> None:
         return
     job, reads = increment(team.counters, POSTED) + 1, 0
     _take_part(team, job, 0)
-    while read(team.counters, DONE) < job * team.cache_count:
+    while read(team.counters, DONE) < job * team.cache_count and read(team.counters, IS_OPEN):
         reads += 1
         if reads > EAGER_READS:
             give_way()
@@ -109,6 +109,8 @@ def at_work(team: Team, threads: int) -> Iterator[None]:
     with ThreadPoolExecutor(threads) as pool:
         team.threads, team.counters[IS_OPEN] = threads, True
         helpers = [pool.submit(serve, team, thread) for thread in range(1, threads)]
+        for helper in helpers:  # one that fails must not be waited for
+            helper.add_done_callback(lambda _: team.counters.put(IS_OPEN, False))
         try:
             yield
         finally:

@@ -30,7 +30,7 @@ class History(Struct):
     rungs: tuple[StateBuffer, ...]  # only the cold one keeps values
     entries: int = 0
     spacing: int = 1  # in rounds
-    studied: int = 0  # how many entries the adaptation is fitted to
+    fitted: int = 0  # how many entries the adaptation is fitted to
     scouted: int = 0  # and how many of the scout's trees
 
     @property
@@ -47,13 +47,13 @@ def new_history(problem: Problem) -> History:
 
 def cold_states(history: History) -> ChainStates:
     """Those that the adaptation is fitted to."""
-    return history.rungs[0].rows(slice(history.studied))
+    return history.rungs[0].rows(slice(history.fitted))
 
 
 def next_adaptation(history: History) -> int:
     """The round after which `close_interval` is due."""
-    step = max(FIRST_ADAPTATION, (1 << history.studied.bit_length()) // 8)
-    return (history.studied // step + 1) * step * history.spacing
+    step = max(FIRST_ADAPTATION, (1 << history.fitted.bit_length()) // 8)
+    return (history.fitted // step + 1) * step * history.spacing
 
 
 def close_interval(history: History, scouted: int) -> None:
@@ -63,7 +63,7 @@ def close_interval(history: History, scouted: int) -> None:
         for rung in history.rungs:
             for array in rung.rows():
                 array[: history.entries] = array[1::2]
-    history.studied, history.scouted = history.entries, scouted
+    history.fitted, history.scouted = history.entries, scouted
 
 
 def adapt(history: History, found: ChainStates, adaptation: Adaptation) -> float:
@@ -71,19 +71,19 @@ def adapt(history: History, found: ChainStates, adaptation: Adaptation) -> float
 
     Returns the variance of the worst splits' frequencies, times the number of rounds.
     """
-    studied, nodes = history.studied, found.parent.shape[1]
-    parent = np.stack([rung.parent[:studied] for rung in history.rungs], axis=1).reshape(-1, nodes)
-    length = np.stack([rung.length[:studied] for rung in history.rungs], axis=1).reshape(-1, nodes)
+    fitted, nodes = history.fitted, found.parent.shape[1]
+    parent = np.stack([rung.parent[:fitted] for rung in history.rungs], axis=1).reshape(-1, nodes)
+    length = np.stack([rung.length[:fitted] for rung in history.rungs], axis=1).reshape(-1, nodes)
     trust = np.where(np.arange(len(parent)) < BURN_IN * len(parent), BURN_IN_TRUST, 1.0)
-    if studied:  # a climb may end before its tree has the right scale
+    if fitted:  # a climb may end before its tree has the right scale
         scouted, usual = found.take(slice(history.scouted)), length[len(length) // 2 :].sum(axis=1).mean()
         parent = np.concatenate([parent, scouted.parent])
         length = np.concatenate([length, scouted.length * (usual / scouted.length.sum(axis=1, keepdims=True))])
         trust = np.concatenate([trust, np.full(history.scouted, SCOUT_TRUST)])
     step = 1 + parent.size // MOST_TABULATED_NODES
     adaptation.clades = tabulate(parent[::step], length[::step], FLATTENING, trust[::step])
-    if studied:
-        own = cold_states(history).draws(slice(studied // 2, None))
+    if fitted:
+        own = cold_states(history).draws(slice(fitted // 2, None))
         for block in adaptation.blocks:
             learn_block(block, own, found.draws(slice(history.scouted)))
-    return history.spacing * learn_effort(adaptation.clades, cold_states(history).parent[studied // 4 :])
+    return history.spacing * learn_effort(adaptation.clades, cold_states(history).parent[fitted // 4 :])

@@ -92,7 +92,7 @@ class Sampler:
     def adapt(self) -> None:
         history = self.run.history
         split_variance = adapt(history, self.found, self.adaptation)
-        rounds = history.studied * history.spacing
+        rounds = history.fitted * history.spacing
         for chain in self.run.chains:
             chain.state.sites = self.problem.sites_in_use * (rounds >= SETTLING_ROUNDS)
         boost = head_start(rounds, self.problem.taxa)

@@ -92,11 +92,9 @@ def _run_fields(sampler: Sampler) -> Iterator[Field]:
     """What a run keeps besides `take_chains`."""
     owners: list[tuple[str, object, str]] = [
         ("ladder", sampler.run.ladder, "power gap chain_at heading tried accepted round_trips rng"),
-        ("history", sampler.run.history, "entries spacing studied scouted"),
+        ("history", sampler.run.history, "entries spacing scouted"),
         ("survey", sampler.survey, "reviewed wanted discovered_at lag work"),
     ]
-    for number, rung in enumerate(sampler.run.history.rungs):
-        owners.append((f"history{number}", rung, " ".join(ChainStates._fields)))
     for role, (run, _) in _runs(sampler).items():
         owners.append((f"{role}run", run, "generation reached is_started"))
         for number, chain in enumerate(run.chains):
@@ -108,7 +106,8 @@ def _run_fields(sampler: Sampler) -> Iterator[Field]:
             ]
             for index, part in enumerate(chain.target.likelihood.parts):
                 owners.append((f"{name}.component{index}", part, "log_likelihood"))
-    return _fields(owners)
+    yield from _fields(owners)
+    yield "history.studied", sampler.run.history, "fitted"
 
 
 def _runs(sampler: Sampler) -> dict[str, tuple[Run, list[Operator]]]:
@@ -129,6 +128,8 @@ def take_snapshot(sampler: Sampler) -> Snapshot:
     snapshot = _take(_run_fields(sampler))
     for role, (run, operators) in _runs(sampler).items():
         snapshot |= take_chains(run, operator_keys(operators, sampler.problem.model), role)
+    for number, rung in enumerate(sampler.run.history.rungs):
+        snapshot |= named_arrays(f"history{number}", rung.rows(slice(sampler.run.history.entries)).copy())
     snapshot |= named_arrays("scout", sampler.found)
     snapshot |= named_arrays("peaks", survey.peaks) | named_arrays("rivals", survey.rivals)
     snapshot |= {"survey.returns": survey.returns, "survey.learnt_at": survey.learnt_at}
@@ -142,6 +143,9 @@ def restore_snapshot(sampler: Sampler, snapshot: Snapshot) -> None:
             reset(chain.target.likelihood, chain.state.tree, chain.state.values)
             reset_guides(chain.state)
     _assign(_run_fields(sampler), snapshot)  # afterwards, as running likelihoods differ from fresh ones by rounding
+    for number, rung in enumerate(sampler.run.history.rungs):
+        for name, stored in states_in(snapshot, f"history{number}", ChainStates)._asdict().items():
+            getattr(rung, name)[: len(stored)] = stored
     if sampler.scout:
         sampler.scout.found = states_in(snapshot, "scout", ChainStates)
     survey = sampler.survey

@@ -86,14 +86,17 @@ class RunFolder:
             (self.path / STONES / name).unlink(missing_ok=True)
 
     def resume(
-        self, fingerprint: Callable[[Position], Fingerprint], warn: Callable[[str], None]
+        self, fingerprint: Callable[[Position, int], Fingerprint], warn: Callable[[str], None]
     ) -> tuple[Position, list[Snapshot]] | None:
-        """Go back to the last sound checkpoint. None if the folder holds no results; an error if they are not ours."""
+        """Go back to the last sound checkpoint. None if the folder holds no results; an error if they are not ours.
+
+        `fingerprint` gets the stored position and number of runs.
+        """
         resumed = resume_from(
             self.path / STATE,
             self.path,
             self._model,
-            fingerprint=lambda record: fingerprint(Position(**record["position"])),
+            fingerprint=lambda record: fingerprint(Position(**record["position"]), len(record["logs"])),
             unpack=self._with_logs,
             warn=warn,
             if_all_damaged=(

@@ -171,7 +171,7 @@ def test_a_stored_run_resumes_in_another_layout(tmp_path, release):
             np.testing.assert_array_equal(other.columns[name][:41], column[:41])
     analysis = prepare(configure(out.parent / "config.yaml"))
     with opened_folder(analysis, out, overwrite=False) as folder:
-        _, snapshots = folder.resume(lambda at: run_fingerprint(analysis, at.seed, at.arithmetic), pytest.fail)
+        _, snapshots = folder.resume(lambda at, _: run_fingerprint(analysis, at.seed, at.arithmetic), pytest.fail)
         for run, states, snapshot in zip(folder.samples(), folder.states(), snapshots, strict=True):
             assert run.generations[-1] == 4200
             np.testing.assert_array_equal(snapshot["chain0.values"], states.values[-1])

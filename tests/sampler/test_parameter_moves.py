@@ -73,7 +73,9 @@ def test_a_move_keeps_its_target(move, power):
     moves = {other.name: 0.1 for other in PARAMETER_MOVES if move.is_learnt and other.acts == Acts.PARAMETER}
     moves |= {"branch_multiplier": 3, move.name: 10}
     kinds = tuple(name for name, kind in KINDS.items() if move.name in kind.moves)
-    samples = draws(new_sampler(replace(only(kinds), moves=moves, power=power)), 200_000)
+    sampler = new_sampler(replace(only(kinds), moves=moves, power=power))
+    samples = draws(sampler, 200_000)
+    assert accepted(sampler, move.name) > 1000
     check_target(samples, kinds, power)
 
 

@@ -45,6 +45,6 @@ def test_the_scout_finds_the_same_trees_wherever_the_run_pauses():
 
 def test_an_adaptation_comes_before_the_history_overflows():
     history = new_history(problem_of(DATA, "K80"))
-    for studied in range(history.capacity):
-        history.studied = studied
-        assert studied < next_adaptation(history) <= history.capacity
+    for fitted in range(history.capacity):
+        history.fitted = fitted
+        assert fitted < next_adaptation(history) <= history.capacity

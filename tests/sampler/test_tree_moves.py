@@ -35,7 +35,7 @@ CASES = pytest.mark.parametrize("columns", [exact.SIX_TAXA, exact.SEVEN_TAXA], i
 def mostly(move):
     """With just enough of other moves to reach every state."""
     helpers = {"nni": 2, "branch_multiplier": 2} if move.acts == Acts.LENGTHS else {"branch_multiplier": 3}
-    return helpers | ({"nni": 1} if move.name in ("tbr", "parsimony_tbr", "clade_jump") else {}) | {move.name: 10}
+    return helpers | ({"nni": 1} if move.name in ("tbr", "clade_jump") else {}) | {move.name: 10}
 
 
 def rooted_trees(tips):
@@ -92,13 +92,13 @@ def test_the_default_mix_keeps_the_exact_posterior(chains):
 @pytest.mark.parametrize("trees", [12, 150])
 def test_jumps_are_right_however_little_the_table_knows(power, trees):
     """Few random trees give a table with gaps, with contexts that matter, and with the wrong lengths."""
-    run = new_sampler(tree_problem(exact.SEVEN_TAXA, {"clade_jump": 60, "nni": 1, "branch_multiplier": 3}, power=power))
+    run = new_sampler(tree_problem(exact.SEVEN_TAXA, {"clade_jump": 40, "nni": 3, "branch_multiplier": 3}, power=power))
     rng = np.random.default_rng(0)
     parent, length = map(np.array, zip(*(reroot(random_tree(7, 0.15, rng), 0) for _ in range(trees)), strict=True))
     run.run.history.spacing, run.scout = NEVER, None
     run.adaptation.clades = tabulate(parent, length, 1.0)
     chain.follow_adaptation(run.run.chains[0])
-    samples = draws(run, 3_000_000)
+    samples = draws(run, 8_000_000)
     assert accepted(run, "clade_jump") > 2000
     check_posterior(samples, exact.SEVEN_TAXA) if power else check_prior(samples, 7)
 

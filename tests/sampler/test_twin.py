@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from phylomc.likelihood import layout
 from phylomc.likelihood.engine import reset
 from phylomc.likelihood.pruning import log_likelihood
+from phylomc.likelihood.team import DONE, at_work
 from phylomc.mcmc.arithmetic import choose_arithmetic
 from phylomc.mcmc.sampler import Sampler
 from phylomc.mcmc.snapshot import restore_snapshot, take_snapshot
@@ -131,3 +132,16 @@ def test_samples_do_not_depend_on_where_a_run_is_paused_and_restored(pauses):
     problem = problem_of(data, model, chains=2, **more)
     whole = new_sampler(problem).advance(10_000, 100)
     assert samples_with_pauses(problem, [*sorted(pauses), 10_000], 100).tobytes() == whole.tobytes()
+
+
+@pytest.mark.parametrize("case", ["ambiguous GTR+I+G4", "protein", "restriction", "partitions"])
+def test_threads_that_share_the_shards_change_no_bit(case, monkeypatch):
+    monkeypatch.setattr(layout, "SHARD_CELLS", 160 if case == "protein" else 32)
+    data, model, more = CASES[case]
+    problem = problem_of(data, model, **more)
+    assert len(problem.shards) > len(problem.model.components)
+    alone, helped = new_sampler(problem).advance(6000, 307), new_sampler(problem)
+    with at_work(helped.team, 3):
+        assert helped.advance(6000, 307).tobytes() == alone.tobytes()
+    assert helped.team.counters[DONE] > 6000
+    assert_twins_agree(problem, alone)

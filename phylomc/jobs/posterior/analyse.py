@@ -6,10 +6,12 @@ from pathlib import Path
 
 from phylomc.arguments import argument
 from phylomc.data.inputs import spare_inputs
+from phylomc.data.text import plural
 from phylomc.errors import InputError
 from phylomc.execution.backend import Backend, backend_for
 from phylomc.execution.progress import Progress
 from phylomc.execution.signals import deferred_signals
+from phylomc.jobs.posterior.cores import leaves_runs_open, runs_for, with_runs
 from phylomc.jobs.posterior.driver import Driver
 from phylomc.jobs.posterior.stopping import StoppingRule
 from phylomc.mcmc.schedule import unsampled
@@ -20,6 +22,7 @@ from phylomc.prepare.preflight import memory_for_summary, require_memory
 from phylomc.prepare.sampling_problem import fresh_seed, make_ready, sampling_problem
 from phylomc.report.write import REPORT_FILES, write_report
 from phylomc.store.folder import LOCK, Position, RunFolder, own_files
+from phylomc.store.guard import Fingerprint
 from phylomc.store.info import RunInfo
 from phylomc.store.lock import holding
 from phylomc.summary.summary import Summary, summarize
@@ -30,7 +33,8 @@ def sample_posterior(
 ) -> tuple[Summary, RunInfo]:
     """By default the runs go to threads of this process."""
     with opened_folder(analysis, analysis.config.output, overwrite) as folder:
-        info = sample(analysis, folder, progress, backend)
+        backend = backend or backend_for(analysis.config.mcmc)
+        info = sample(analysis, folder, progress, backend, runs_for(analysis, backend.own_cores))
         return report(analysis, folder, info), info
 
 
@@ -53,14 +57,29 @@ def opened_folder(analysis: Analysis, path: Path, overwrite: bool) -> Iterator[R
         yield folder
 
 
-def sample(analysis: Analysis, folder: RunFolder, progress: Progress, backend: Backend | None = None) -> RunInfo:
+def sample(
+    analysis: Analysis,
+    folder: RunFolder,
+    progress: Progress,
+    backend: Backend | None = None,
+    new_runs: int | None = None,
+) -> RunInfo:
+    """A new analysis makes `new_runs` runs. One that is resumed keeps its own, unless the config gives a number."""
     mcmc, problem = analysis.config.mcmc, sampling_problem(analysis)
     if idle := unsampled(problem):
         progress.say(f"Warning: mcmc.moves lacks a move that suffices for {idle}.")
-    resumed = folder.resume(lambda stored: run_fingerprint(analysis, stored.seed, stored.arithmetic), progress.say)
-    snapshots: Sequence[Snapshot | None] = [None] * mcmc.runs
+
+    def fingerprint_now(stored: Position, runs: int) -> Fingerprint:
+        now = with_runs(analysis, runs) if leaves_runs_open(mcmc) else analysis
+        return run_fingerprint(now, stored.seed, stored.arithmetic)
+
+    resumed = folder.resume(fingerprint_now, progress.say)
+    snapshots: Sequence[Snapshot | None] = resumed[1] if resumed else [None] * (new_runs or mcmc.runs)
+    if len(snapshots) != mcmc.runs:
+        analysis = with_runs(analysis, len(snapshots))
+        progress.say(f"Making {plural(len(snapshots), 'independent run')}.")
     if resumed:
-        position, snapshots = resumed
+        position = resumed[0]
         progress.say(f"Resuming from generation {position.generation:,} in {folder.path}.")
         problem = make_ready(problem, position.arithmetic, progress)
     else:

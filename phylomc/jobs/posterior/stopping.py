@@ -7,7 +7,7 @@ from phylomc.config import McmcConfig
 from phylomc.mcmc.assemble import round_length
 from phylomc.mcmc.survey import FEWEST_ROUNDS
 
-FEWEST_KEPT = 8192
+FEWEST_KEPT, FEWEST_KEPT_IN_ALL = 8192, 32768  # samples before thinning: of each run, unless that makes more in all
 MOST_SAMPLES = 200_000  # for each run, with `generations: auto` and a spacing that the user chose
 LEAST_GROWTH, MOST_GROWTH = 1.15, 2.0  # between checks
 
@@ -41,7 +41,8 @@ class StoppingRule:
         if self.mcmc.sample_every:
             return math.inf
         needed = 0.25 / self.mcmc.precision**2 / (self.mcmc.runs * (1.0 - self.mcmc.burnin))
-        return spacing * max(FEWEST_KEPT, 2 ** math.ceil(math.log2(4 * needed)))
+        usual = min(FEWEST_KEPT, FEWEST_KEPT_IN_ALL / self.mcmc.runs)
+        return spacing * 2 ** math.ceil(math.log2(max(usual, 4 * needed)))
 
     @staticmethod
     def check_after(generation: int, shortfall: float) -> int:

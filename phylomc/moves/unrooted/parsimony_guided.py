@@ -12,20 +12,20 @@ import math
 
 from phylomc.compiled import kernel
 from phylomc.compiled.random import Generator, below, coin, uniform
-from phylomc.moves.move import NO_MOVE, Acts, Move, Step
+from phylomc.moves.move import NO_MOVE, Acts, Move
 from phylomc.moves.unrooted.regraft import regraft
 from phylomc.target.state import State
 from phylomc.tree.linked import is_inner_branch, is_tip
 from phylomc.tree.parsimony import CONSTRAINT_WEIGHT, own_cost, score_grafts, sets_from
 
 # Parsimony predicts the likelihood better on some data than on others, so each proposal draws its own sharpness.
-LEAST_SHARPNESS = 0.15
+LEAST_SHARPNESS, GREATEST_SHARPNESS = 0.15, 2.5
 MARGIN_CHANGES, MARGIN_SHARE = 2.0, 0.2  # the mean margin is so many changes, and such a share of the level
 
 
 @kernel
-def _draw_sharpness(rng: Generator, step: float) -> float:
-    return LEAST_SHARPNESS * (step / LEAST_SHARPNESS) ** uniform(rng)
+def _draw_sharpness(rng: Generator) -> float:
+    return LEAST_SHARPNESS * (GREATEST_SHARPNESS / LEAST_SHARPNESS) ** uniform(rng)
 
 
 @kernel
@@ -61,7 +61,7 @@ def propose_spr(state: State, _: int, step: float) -> float:
     stem = state.tree.focus
     if is_tip(state.tree, stem):
         return NO_MOVE
-    sharpness = _draw_sharpness(state.rng, step)
+    sharpness = _draw_sharpness(state.rng)
     index = _draw_branch(state, stem, state.tree.across[stem], sharpness)
     return _relocate(state, stem, index, sharpness) if index else NO_MOVE
 
@@ -69,7 +69,7 @@ def propose_spr(state: State, _: int, step: float) -> float:
 @kernel
 def propose_tbr(state: State, _: int, step: float) -> float:
     """Each end of the focus branch in turn. The way back takes them in the other order, which is as likely."""
-    tree, sharpness = state.tree, _draw_sharpness(state.rng, step)
+    tree, sharpness = state.tree, _draw_sharpness(state.rng)
     end = tree.focus if coin(state.rng) else tree.across[tree.focus]
     if not is_inner_branch(tree, end):
         return propose_spr(state, 0, step)
@@ -82,16 +82,12 @@ def propose_tbr(state: State, _: int, step: float) -> float:
 
 
 _CITATION = "Zhang, Huelsenbeck & Ronquist 2020"
-_STEP = Step(2.5, 2.5, 2.5)
-PARSIMONY_SPR = Move(
-    "parsimony_spr", propose_spr, Acts.TOPOLOGY, weight=2.0, step=_STEP, extra=0.25, citation=_CITATION
-)
+PARSIMONY_SPR = Move("parsimony_spr", propose_spr, Acts.TOPOLOGY, weight=2.0, extra=0.25, citation=_CITATION)
 PARSIMONY_TBR = Move(
     "parsimony_tbr",
     propose_tbr,
     Acts.TOPOLOGY,
     weight=0.5,
-    step=_STEP,
     extra=0.04,
     citation=_CITATION,
 )
