@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize_scalar
 
-from phylomc.mcmc.acceptance import accepts
 from phylomc.moves.parameters.window import slide
+from phylomc.target.acceptance import accepts
 
 HEADS, TAILS = 3, 2
 WINDOW = 0.5

@@ -11,12 +11,12 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from phylomc.mcmc.acceptance import accepts
 from phylomc.mcmc.heating import accepts_swap
 from phylomc.moves.parameters.window import slide
 from phylomc.report.drawing import BLUE, GREY, RED, Dots, Drawing, Lines, Text
 from phylomc.report.export import save_figure
 from phylomc.report.panel import Box, Panel, grid
+from phylomc.target.acceptance import accepts
 
 Point = tuple[float, float]
 Step = Callable[[Point, np.random.Generator], tuple[Point, float]]  # gives the log Hastings ratio too

@@ -103,7 +103,7 @@ def saved_generation(out):
 
 def test_real_signals_at_random_moments(out, tmp_path):
     """With the default stopping rule and thinning."""
-    settings = {"generations": "auto", "precision": 0.01}
+    settings = {"generations": "auto", "precision": 0.01, "chains": 4}  # slow enough to be caught on its way
     whole = tmp_path / "whole"
     length = run(whole, **settings).generations
     assert generations(whole / "run1.p")[1] > 10, "the run was too short to be thinned"

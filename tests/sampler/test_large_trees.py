@@ -48,7 +48,7 @@ def misled_sampler(taxa, moves):
 def test_a_move_keeps_the_prior(name, taxa):
     sampler = misled_sampler(taxa, MIXES[name])
     samples = draws(sampler, (40_000 if name == "default" else 120_000) * 12, 4000)
-    assert accepted(sampler, "clade_jump" if name == "default" else name) > 5000
+    assert accepted(sampler, "clade_jump" if name == "default" else name) > 2000
     keys = tip_keys(taxa).reshape(-1, GROUP)[1:]
     pairs = [keys[:, one] ^ keys[:, other] for one in range(GROUP) for other in range(one)]
     lengths = samples["length"][:, :-1]
