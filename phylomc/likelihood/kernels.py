@@ -244,16 +244,39 @@ def _write_partial(source: Source, fork: Fork, category: int, block: int, partia
 
 
 @inline
-def propagate_rows(matrices: Reals, at: int, rows: int, source: Reals, start: int) -> Four:
-    """Four rows of a matrix times a block: each vector that is loaded serves four sums."""
-    y0 = y1 = y2 = y3 = constant(source, 0.0)
-    for column in range(rows):
-        x = load(source, start + column * lanes(source))
-        y0 = multiply_add(broadcast(matrices, at + column), x, y0)
-        y1 = multiply_add(broadcast(matrices, at + rows + column), x, y1)
-        y2 = multiply_add(broadcast(matrices, at + 2 * rows + column), x, y2)
-        y3 = multiply_add(broadcast(matrices, at + 3 * rows + column), x, y3)
+def _add_columns(matrices: Reals, at: int, rows: int, x: Four, sums: Four) -> Four:
+    """Four rows and four columns of a matrix, times those states of a block."""
+    y0, y1, y2, y3 = sums
+    for column in range(4):
+        y0 = multiply_add(broadcast(matrices, at + column), x[column], y0)
+        y1 = multiply_add(broadcast(matrices, at + rows + column), x[column], y1)
+        y2 = multiply_add(broadcast(matrices, at + 2 * rows + column), x[column], y2)
+        y3 = multiply_add(broadcast(matrices, at + 3 * rows + column), x[column], y3)
     return y0, y1, y2, y3
+
+
+@inline
+def propagate_rows(matrices: Reals, at: int, rows: int, source: Reals, start: int, out: Reals, to: int) -> None:
+    """A matrix times a block. Loads are scarcer than multiplications, so amino acids are read only once."""
+    width, zero = lanes(source), constant(source, 0.0)
+    if rows == AMINO_ACIDS:
+        a, b = load_four(source, start, width), load_four(source, start + 4 * width, width)
+        c, d = load_four(source, start + 8 * width, width), load_four(source, start + 12 * width, width)
+        e = load_four(source, start + 16 * width, width)
+        for row in range(0, rows, 4):
+            first = at + row * rows
+            y = _add_columns(matrices, first, rows, a, (zero, zero, zero, zero))
+            y = _add_columns(matrices, first + 8, rows, c, _add_columns(matrices, first + 4, rows, b, y))
+            y = _add_columns(matrices, first + 16, rows, e, _add_columns(matrices, first + 12, rows, d, y))
+            store_four(out, to + row * width, y)
+        return
+    for row in range(0, rows, 4):
+        y = (zero, zero, zero, zero)
+        for column in range(0, rows, 4):
+            y = _add_columns(
+                matrices, at + row * rows + column, rows, load_four(source, start + column * width, width), y
+            )
+        store_four(out, to + row * width, y)
 
 
 @inline
@@ -264,9 +287,7 @@ def _send_many(buffers: Buffers, fork: Fork, matrices: int, out: Blocks, count: 
         for block in range(count):
             _write_partial(source, fork, category, block, partials, 0)
             at = out.start + category * out.category_stride + block * (rows + 1) * width
-            for row in range(0, rows, 4):
-                y = propagate_rows(all_matrices, matrices + (category * rows + row) * rows, rows, partials, 0)
-                store_four(blocks, at + row * width, y)
+            propagate_rows(all_matrices, matrices + category * rows * rows, rows, partials, 0, blocks, at)
             store(blocks, at + rows * width, load(partials, rows * width))
 
 
@@ -302,14 +323,15 @@ def _join_many(buffers: Buffers, near: Fork, far: Fork, matrices: int, count: in
     source, far_at = _source(buffers, rows), (rows + 1) * width
     for category in range(buffers.categories):
         for block in range(count):
-            _write_partial(source, far, category, block, partials, far_at)
+            _write_partial(source, far, category, block, partials, 0)
+            propagate_rows(all_matrices, matrices + category * rows * rows, rows, partials, 0, partials, far_at)
+            far_exponent = load(partials, rows * width)
             _write_partial(source, near, category, block, partials, 0)
             value = constant(partials, 0.0)
             for row in range(0, rows, 4):
-                b = propagate_rows(all_matrices, matrices + (category * rows + row) * rows, rows, partials, far_at)
-                x = _products(load_four(partials, row * width, width), b)
+                x = _products(load_four(partials, row * width, width), load_four(partials, far_at + row * width, width))
                 value = value + _dot(_broadcast_four(root, category * rows + row), x)
-            exponent = load(partials, rows * width) + load(partials, far_at + rows * width)
+            exponent = load(partials, rows * width) + far_exponent
             _add_term(buffers.sums, block, value, exponent, category == 0)
 
 

@@ -141,6 +141,8 @@ def _send_blocks(buffers: Buffers, source: Blocks, matrices: int, out: int, coun
     for block in range(count):
         for category in range(buffers.categories):
             at = source.start + category * source.category_stride + block * (rows + 1) * width
+            if rows != 4:
+                propagate_rows(all_matrices, matrices + category * rows * rows, rows, blocks, at, buffers.partials, 0)
             for field in range(category * rows, (category + 1) * rows, QUAD):
                 matrix, first = matrices + field * rows, out + block * width * size + field
                 if rows == 4:
@@ -148,7 +150,7 @@ def _send_blocks(buffers: Buffers, source: Blocks, matrices: int, out: int, coun
                         load_square(all_matrices, matrix), load_four(blocks, at, width), buffers.is_simple
                     )
                 else:
-                    y = propagate_rows(all_matrices, matrix, rows, blocks, at)
+                    y = load_four(buffers.partials, (field - category * rows) * width, width)
                 quads = transpose_quads(y[0], y[1], y[2], y[3])
                 for lane in range(QUAD):
                     store_quads(messages, first + lane * size, QUAD * size, quads[lane])
