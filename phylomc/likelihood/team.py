@@ -108,10 +108,10 @@ def at_work(team: Team, threads: int) -> Iterator[None]:
     """Within the block, evaluations are shared by so many threads, the caller's among them."""
     with ThreadPoolExecutor(threads) as pool:
         team.threads, team.counters[IS_OPEN] = threads, True
-        helpers = [pool.submit(serve, team, thread) for thread in range(1, threads)]
-        for helper in helpers:  # one that fails must not be waited for
-            helper.add_done_callback(lambda _: team.counters.put(IS_OPEN, False))
         try:
+            helpers = [pool.submit(serve, team, thread) for thread in range(1, threads)]
+            for helper in helpers:  # one that fails must not be waited for
+                helper.add_done_callback(lambda _: team.counters.put(IS_OPEN, False))
             yield
         finally:
             team.threads, team.counters[IS_OPEN] = 1, False

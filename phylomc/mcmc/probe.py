@@ -11,7 +11,7 @@ from phylomc.mcmc.assemble import new_run
 from phylomc.mcmc.history import NEVER
 from phylomc.mcmc.problem import Problem
 from phylomc.mcmc.rounds import POLISH, advance_rungs, optimise
-from phylomc.mcmc.schedule import Operator, cumulative_weights
+from phylomc.mcmc.schedule import Operator, new_schedule
 from phylomc.mcmc.schema import ChainStates, current_state, new_buffer, widths_of
 from phylomc.mcmc.soundness import require_sound
 from phylomc.mcmc.start import stretch
@@ -77,9 +77,10 @@ class Probe:
         """The state after each round. Unless it `may_jump`, it makes no move that the run has learnt."""
         run = self._run
         operators = [
-            each._replace(weight=each.weight * (may_jump or not each.move.is_learnt)) for each in self._operators
+            each._replace(weight=0.0, extra=0.0) if each.move.is_learnt and not may_jump else each
+            for each in self._operators
         ]
-        run.schedule.cumulative[:] = cumulative_weights(operators, 1.0)
+        run.schedule = new_schedule(operators, boost=1.0)
         for _ in range(rounds):
             advance_rungs(run, 0, 1, run.generation + run.round_length)
             require_sound(self._chain)

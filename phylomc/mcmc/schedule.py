@@ -134,7 +134,7 @@ def cumulative_weights(operators: Sequence[Operator], boost: float, easing: floa
     return cumulative / cumulative[-1]
 
 
-def new_schedule(operators: Sequence[Operator]) -> Schedule:
+def new_schedule(operators: Sequence[Operator], boost: float = HEAD_START) -> Schedule:
     steps = [operator.move.step for operator in operators]
     return Schedule(
         move=np.array([MOVES.index(operator.move) for operator in operators]),
@@ -142,7 +142,7 @@ def new_schedule(operators: Sequence[Operator]) -> Schedule:
         accepts_itself=np.array([operator.move.accepts_itself for operator in operators]),
         extra=np.array([operator.extra for operator in operators]),
         with_extra=np.flatnonzero([operator.extra for operator in operators]),
-        cumulative=cumulative_weights(operators, HEAD_START),
+        cumulative=cumulative_weights(operators, boost),
         smallest_step=np.array([step.smallest for step in steps]),
         largest_step=np.array([step.largest for step in steps]),
         acceptance=np.array([step.acceptance for step in steps]),

@@ -11,6 +11,7 @@ import pytest
 
 from phylomc.likelihood.engine import new_likelihood, reset
 from phylomc.models.kinds import KINDS
+from phylomc.models.model import ABSENT
 from phylomc.moves import MOVES
 from phylomc.moves.move import Acts
 from phylomc.priors.branches import draw_lengths
@@ -107,3 +108,14 @@ def test_a_partition_rate_moves_without_changing_the_other_partition():
     changed = np.abs(np.diff(np.log(lengths), axis=0)) > 1e-5
     assert changed.any(axis=0).all()
     assert not changed.all(axis=1).any()
+
+
+def test_a_sweep_keeps_the_prior_of_a_partition_that_has_no_rate():
+    data = {name: row + ("AC" if name == "a" else "??") for name, row in DATA.items()}
+    settings = {"partitions": {"one": "1-4", "two": "5-8", "blank": "9-10"}}
+    moves = {"partition_sweep": 10, "alpha_multiplier": 0.2, "branch_multiplier": 1, "nni": 1}
+    problem = problem_of(data, "JC69+G4", moves, power=0.0, **settings)
+    blank = problem.model.components[-1]
+    assert blank.rate_share == ABSENT
+    alpha = draws(new_sampler(problem), 200_000)["values"][:, blank.alpha]
+    assert_means({"log": np.log(alpha), "alpha": alpha}, {"log": -np.euler_gamma, "alpha": 1.0}, least_ess=5000)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from phylomc.mcmc.history import new_history, next_adaptation
+from phylomc.mcmc.probe import Probe
 from phylomc.mcmc.scout import reweighted
 from phylomc.tree.splits import clade_keys, tip_keys
 from tests.sampler import exact
@@ -48,3 +49,15 @@ def test_an_adaptation_comes_before_the_history_overflows():
     for fitted in range(history.capacity):
         history.fitted = fitted
         assert fitted < next_adaptation(history) <= history.capacity
+
+
+def test_a_probe_makes_no_learnt_move_while_it_settles():
+    sampler = new_sampler(problem_of(DATA, "K80"))
+    sampler.advance(5000, 100)
+    (tuning,), likelihood = sampler.run.tunings, sampler.scout.run.chains[0].target.likelihood
+    seed = np.random.SeedSequence(0)
+    probe = Probe(sampler.scout.problem, sampler.operators, sampler.adaptation, tuning, likelihood, seed)
+    is_learnt = [operator.move.is_learnt for operator in sampler.operators]
+    for may_jump in (False, True):
+        list(probe.walk(4, may_jump))
+        assert (probe._run.tunings[0].tried > tuning.tried)[is_learnt].any() == may_jump

@@ -20,7 +20,8 @@ def transit(target: Target, _: int, step: float, z: Floats) -> float:
     """The partitions share one step size, which is tuned by the share of them that accept."""
     state, tried, accepted = target.state, 0, 0
     for block in state.adaptation.blocks[1:]:
-        log_ratio = redraw(state, block, step * min(uniform(state.rng) / SHORT_STEPS, 1.0), z, True)
+        own_step = step * min(uniform(state.rng) / SHORT_STEPS, 1.0)
+        log_ratio = redraw(state, block, own_step, z, len(block.own_shares) > 0)  # one without data has no rate
         if log_ratio > NO_MOVE:
             hold_other_rates(target.likelihood, block.own_shares)
             tried, accepted = tried + 1, accepted + judge(target, log_ratio)
