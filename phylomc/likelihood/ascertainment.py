@@ -39,7 +39,7 @@ def _merge(outcomes: Floats, other: Floats) -> None:
 
 
 @kernel
-def _transition(buffers: Buffers, at: int, start: int, end: int) -> float:
+def transition(buffers: Buffers, at: int, start: int, end: int) -> float:
     if buffers.is_simple:
         return np.float64(buffers.matrices[at + end]) + (np.float64(buffers.matrices[at + 4]) if start == end else 0.0)
     return np.float64(buffers.matrices[at + start * buffers.rows + end])
@@ -54,7 +54,7 @@ def _cross_branch(buffers: Buffers, at: int, outcomes: Floats, below: Floats) ->
         for start in range(states):
             chance = 0.0
             for end in range(states):
-                chance += _transition(buffers, at, start, end) * below[end]
+                chance += transition(buffers, at, start, end) * below[end]
             outcomes[outcome, start] = chance
 
 

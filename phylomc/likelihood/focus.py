@@ -59,7 +59,7 @@ def _covers_an_edit(cache: Cache, tree: LinkedTree, half: int) -> bool:
 
 
 @kernel
-def _plan(cache: Cache, tree: LinkedTree) -> None:
+def plan_messages(cache: Cache, tree: LinkedTree) -> None:
     slots, orientation, missing = cache.slots, cache.slots.orientation, 0
     for index in range(spoil_edited(orientation, tree)):
         set_aside(slots, tree.node[orientation.listed[index]], orientation.listed[index])
@@ -95,7 +95,7 @@ def _message(cache: Cache, tree: LinkedTree, half: int, first: int) -> Message:
 
 
 @kernel
-def _fork(cache: Cache, tree: LinkedTree, half: int, first: int) -> Fork:
+def fork_at(cache: Cache, tree: LinkedTree, half: int, first: int) -> Fork:
     """A tip's partial is all 0 and 1, so it is its own square."""
     if is_tip(tree, half):
         own = _table(cache, SYMBOLS, _symbols_at(cache, half, first))
@@ -105,7 +105,7 @@ def _fork(cache: Cache, tree: LinkedTree, half: int, first: int) -> Fork:
 
 
 @kernel
-def _take_step(cache: Cache, tree: LinkedTree, step: int, first: int, count: int) -> None:
+def take_step(cache: Cache, tree: LinkedTree, step: int, first: int, count: int) -> None:
     half = cache.plan.half[step]
     message = _message(cache, tree, half, first)
     out = Blocks(message.start, message.category_stride)
@@ -113,18 +113,18 @@ def _take_step(cache: Cache, tree: LinkedTree, step: int, first: int, count: int
         records = by_pattern(cache, cache.middle.sent[cache.middle.kept], tree.node[half], first)
         expand(cache.buffers, records, out, count)
     else:
-        send(cache.buffers, _fork(cache, tree, half, first), branch_matrices(cache, tree, half), out, count)
+        send(cache.buffers, fork_at(cache, tree, half, first), branch_matrices(cache, tree, half), out, count)
 
 
 @kernel
 def evaluate_at_focus(cache: Cache, tree: LinkedTree) -> float:
     """A range of patterns at a time, so that a message is still in the processor's cache when its parent needs it."""
-    _plan(cache, tree)
+    plan_messages(cache, tree)
     matrices, result = branch_matrices(cache, tree, tree.focus), 0.0
     for first in range(0, cache.blocks, JOIN_BLOCKS):
         count = min(JOIN_BLOCKS, cache.blocks - first)
         for step in range(cache.plan.steps):
-            _take_step(cache, tree, step, first, count)
-        near, far = _fork(cache, tree, tree.focus, first), _fork(cache, tree, tree.across[tree.focus], first)
+            take_step(cache, tree, step, first, count)
+        near, far = fork_at(cache, tree, tree.focus, first), fork_at(cache, tree, tree.across[tree.focus], first)
         result += join_blocks(cache.buffers, near, far, matrices, first, count)
     return conditioned(cache, tree, result)

@@ -94,14 +94,14 @@ Fork = tuple[Message, Message]  # whose product is the partial at one end of a b
 
 
 @inline
-def _source(buffers: Buffers, rows: int) -> Source:
+def source_of(buffers: Buffers, rows: int) -> Source:
     """Four states have at most 15 symbols, so the number of blocks is then a constant too."""
     table_blocks = SINGLE_LANES // lanes(buffers.blocks) if rows == 4 else buffers.table_blocks
     return Source(buffers.blocks, buffers.tips, table_blocks, rows)
 
 
 @inline
-def _broadcast_four(array: Reals, at: int) -> Four:
+def broadcast_four(array: Reals, at: int) -> Four:
     return broadcast(array, at), broadcast(array, at + 1), broadcast(array, at + 2), broadcast(array, at + 3)
 
 
@@ -109,10 +109,10 @@ def _broadcast_four(array: Reals, at: int) -> Four:
 def load_square(matrices: Reals, at: int) -> Square:
     """Before a loop, so that it stays in registers."""
     return (
-        _broadcast_four(matrices, at),
-        _broadcast_four(matrices, at + 4),
-        _broadcast_four(matrices, at + 8),
-        _broadcast_four(matrices, at + 12),
+        broadcast_four(matrices, at),
+        broadcast_four(matrices, at + 4),
+        broadcast_four(matrices, at + 8),
+        broadcast_four(matrices, at + 12),
     )
 
 
@@ -128,26 +128,26 @@ def store_four(array: Reals, at: int, x: Four) -> None:
 
 
 @inline
-def _dot(row: Four, x: Four) -> Vector:
+def dot(row: Four, x: Four) -> Vector:
     return multiply_add(row[3], x[3], multiply_add(row[2], x[2], multiply_add(row[1], x[1], row[0] * x[0])))
 
 
 @inline
-def _products(a: Four, b: Four) -> Four:
+def products(a: Four, b: Four) -> Four:
     return a[0] * b[0], a[1] * b[1], a[2] * b[2], a[3] * b[3]
 
 
 @inline
 def propagate_four(matrix: Square, x: Four, is_simple: bool) -> Four:
     if is_simple:
-        redrawn, kept = _dot(matrix[0], x), matrix[1][0]
+        redrawn, kept = dot(matrix[0], x), matrix[1][0]
         return (
             multiply_add(kept, x[0], redrawn),
             multiply_add(kept, x[1], redrawn),
             multiply_add(kept, x[2], redrawn),
             multiply_add(kept, x[3], redrawn),
         )
-    return _dot(matrix[0], x), _dot(matrix[1], x), _dot(matrix[2], x), _dot(matrix[3], x)
+    return dot(matrix[0], x), dot(matrix[1], x), dot(matrix[2], x), dot(matrix[3], x)
 
 
 @inline
@@ -188,7 +188,7 @@ def _read_exponent(source: Source, message: Message, category: int, block: int) 
 
 @inline
 def _multiply_four(source: Source, fork: Fork, category: int, block: int, row: int) -> Four:
-    return _products(_read(source, fork[0], category, block, row), _read(source, fork[1], category, block, row))
+    return products(_read(source, fork[0], category, block, row), _read(source, fork[1], category, block, row))
 
 
 @inline
@@ -202,22 +202,22 @@ def largest_of(x: Four) -> Vector:
 
 
 @inline
-def _partial_four(source: Source, fork: Fork, category: int, block: int) -> tuple[Four, Vector]:
+def partial_four(source: Source, fork: Fork, category: int, block: int) -> tuple[Four, Vector]:
     """A block of the partial, and its exponent."""
     x = _multiply_four(source, fork, category, block, 0)
     largest = largest_of(x)
     scale = inverse_scale(largest)
     exponent = _add_exponents(source, fork, category, block) + exponent_of(largest)
-    return _products(x, (scale, scale, scale, scale)), exponent
+    return products(x, (scale, scale, scale, scale)), exponent
 
 
 @inline
 def _send_four(buffers: Buffers, fork: Fork, matrices: int, out: Blocks, count: int, is_simple: bool) -> None:
-    source, blocks, width = _source(buffers, 4), buffers.blocks, lanes(buffers.blocks)
+    source, blocks, width = source_of(buffers, 4), buffers.blocks, lanes(buffers.blocks)
     for category in range(buffers.categories):
         matrix, at = load_square(buffers.matrices, matrices + 16 * category), out.start + category * out.category_stride
         for block in range(count):
-            x, exponent = _partial_four(source, fork, category, block)
+            x, exponent = partial_four(source, fork, category, block)
             store_four(blocks, at, propagate_four(matrix, x, is_simple))
             store(blocks, at + 4 * width, exponent)
             at += 5 * width
@@ -233,7 +233,7 @@ def rescale(partials: Reals, at: int, rows: int, largest: Vector, exponent: Vect
 
 
 @inline
-def _write_partial(source: Source, fork: Fork, category: int, block: int, partials: Reals, at: int) -> None:
+def write_partial(source: Source, fork: Fork, category: int, block: int, partials: Reals, at: int) -> None:
     """A block with any number of rows."""
     largest = constant(partials, 0.0)
     for row in range(0, source.rows, 4):
@@ -259,10 +259,10 @@ def propagate_rows(matrices: Reals, at: int, rows: int, source: Reals, start: in
 @inline
 def _send_many(buffers: Buffers, fork: Fork, matrices: int, out: Blocks, count: int, rows: int) -> None:
     blocks, partials, all_matrices, width = buffers.blocks, buffers.partials, buffers.matrices, lanes(buffers.blocks)
-    source = _source(buffers, rows)
+    source = source_of(buffers, rows)
     for category in range(buffers.categories):
         for block in range(count):
-            _write_partial(source, fork, category, block, partials, 0)
+            write_partial(source, fork, category, block, partials, 0)
             at = out.start + category * out.category_stride + block * (rows + 1) * width
             for row in range(0, rows, 4):
                 y = propagate_rows(all_matrices, matrices + (category * rows + row) * rows, rows, partials, 0)
@@ -285,30 +285,30 @@ def send(buffers: Buffers, fork: Fork, matrices: int, out: Blocks, count: int) -
 
 @inline
 def _join_four(buffers: Buffers, near: Fork, far: Fork, matrices: int, count: int, is_simple: bool) -> None:
-    source, sums = _source(buffers, 4), buffers.sums
+    source, sums = source_of(buffers, 4), buffers.sums
     for category in range(buffers.categories):
         matrix = load_square(buffers.matrices, matrices + 16 * category)
-        root = _broadcast_four(buffers.root, 4 * category)
+        root = broadcast_four(buffers.root, 4 * category)
         for block in range(count):
-            b, far_exponent = _partial_four(source, far, category, block)
+            b, far_exponent = partial_four(source, far, category, block)
             b = propagate_four(matrix, b, is_simple)
-            a, near_exponent = _partial_four(source, near, category, block)
-            _add_term(sums, block, _dot(root, _products(a, b)), near_exponent + far_exponent, category == 0)
+            a, near_exponent = partial_four(source, near, category, block)
+            _add_term(sums, block, dot(root, products(a, b)), near_exponent + far_exponent, category == 0)
 
 
 @inline
 def _join_many(buffers: Buffers, near: Fork, far: Fork, matrices: int, count: int, rows: int) -> None:
     partials, all_matrices, root, width = buffers.partials, buffers.matrices, buffers.root, lanes(buffers.blocks)
-    source, far_at = _source(buffers, rows), (rows + 1) * width
+    source, far_at = source_of(buffers, rows), (rows + 1) * width
     for category in range(buffers.categories):
         for block in range(count):
-            _write_partial(source, far, category, block, partials, far_at)
-            _write_partial(source, near, category, block, partials, 0)
+            write_partial(source, far, category, block, partials, far_at)
+            write_partial(source, near, category, block, partials, 0)
             value = constant(partials, 0.0)
             for row in range(0, rows, 4):
                 b = propagate_rows(all_matrices, matrices + (category * rows + row) * rows, rows, partials, far_at)
-                x = _products(load_four(partials, row * width, width), b)
-                value = value + _dot(_broadcast_four(root, category * rows + row), x)
+                x = products(load_four(partials, row * width, width), b)
+                value = value + dot(broadcast_four(root, category * rows + row), x)
             exponent = load(partials, rows * width) + load(partials, far_at + rows * width)
             _add_term(buffers.sums, block, value, exponent, category == 0)
 

@@ -106,7 +106,7 @@ def _differs(process: Process, values: Floats, slots: Ints) -> bool:
 
 
 @kernel
-def _fill_matrix(process: Process, values: Floats, frequencies: Floats) -> None:
+def fill_matrix(process: Process, values: Floats, frequencies: Floats) -> None:
     states, matrix = process.states, process.matrix
     for i in range(states):
         matrix[i, i] = 0.0
@@ -139,7 +139,7 @@ def _classify(process: Process, values: Floats, frequencies: Floats) -> None:
 
 
 @kernel
-def _decompose(process: Process, frequencies: Floats) -> None:
+def decompose(process: Process, frequencies: Floats) -> None:
     states, matrix, vectors = process.states, process.matrix, process.vectors
     for i in range(states):
         for j in range(i + 1, states):
@@ -159,12 +159,12 @@ def _decompose(process: Process, frequencies: Floats) -> None:
 @kernel
 def _set_matrix(process: Process, values: Floats) -> None:
     frequencies = values[process.frequencies : process.frequencies + process.states]
-    _fill_matrix(process, values, frequencies)
+    fill_matrix(process, values, frequencies)
     _classify(process, values, frequencies)
     if process.is_stiff:
         uniformise(process.uniformised, process.matrix)
     else:
-        _decompose(process, frequencies)
+        decompose(process, frequencies)
 
 
 @kernel
@@ -223,7 +223,7 @@ def write_simple_matrices(process: Process, length: float, matrices: Reals, at: 
 
 
 @inline
-def _expm1(x: Vector) -> Vector:
+def expm1(x: Vector) -> Vector:
     """exp(x) - 1 for x <= 0, to full precision: a power of two, and a Taylor series for what is left."""
     x, one, rounder = maximum(constant(x, -700.0), x), constant(x, 1.0), constant(x, ROUNDER)
     whole = x * constant(x, 1.0 / LOG_2) + rounder - rounder
@@ -253,7 +253,7 @@ def write_matrices(process: Process, length: float, matrices: Reals, at: int) ->
         return
     states, projections, decay, size = process.states, process.projections, process.decay, process.identity.size
     for first in range(0, len(decay), lanes(decay)):
-        store(decay, first, _expm1(load(process.slopes, first) * constant(decay, length)))
+        store(decay, first, expm1(load(process.slopes, first) * constant(decay, length)))
     for first in range(0, size, lanes(decay)):
         for category in range(len(process.rates)):
             sums = constant(decay, 0.0)

@@ -67,7 +67,7 @@ def length_moments(reference: Reference, state: State, clade: int, context: int,
 
 
 @kernel
-def _log_length(reference: Reference, state: State, half: int) -> float:
+def length_log_density(reference: Reference, state: State, half: int) -> float:
     found, root = reference.found, state.tree.length[half] ** (1.0 / 3.0)
     mean, spread = length_moments(reference, state, found.clade[half], found.context[half], found.subsplit[half])
     score, width = (root - mean) / spread, spread * math.sqrt(2.0)
@@ -114,7 +114,7 @@ def reference_log_density(reference: Reference, state: State) -> float:
     for index in range(list_subtree(tree, tree.across[0], 0) - 1, -1, -1):
         half = tree.order[index]
         if reference.has_lengths:
-            result += _log_length(reference, state, half)
+            result += length_log_density(reference, state, half)
         if reference.has_topology and not is_tip(tree, half):
             result += _log_subsplit(reference, state, half)
     return result
