@@ -51,6 +51,7 @@ class Unseen(Struct):
 
     states: int  # of the coding
     first: int  # its patterns follow the data's
+    patterns: int
     sites: float
     outcomes: Floats  # [subtree, outcome, state]: a stack
 

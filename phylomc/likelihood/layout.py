@@ -109,6 +109,7 @@ def _new_unseen(component: Component) -> Unseen:
     return Unseen(
         states=component.coding.unseen_states(patterns.states),
         first=len(patterns.weights),
+        patterns=component.coding.unseen_states(patterns.states).bit_count(),
         sites=float(patterns.weights.sum()),
         outcomes=np.zeros((len(patterns.masks) if component.coding else 0, patterns.states + 1, patterns.states)),
     )
