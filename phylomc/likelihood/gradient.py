@@ -2,8 +2,11 @@
 
 The passes give the derivative by every entry of every transition matrix. The chain rule then carries those to the
 branch lengths and the model's values, at a cost that does not depend on the number of sites.
+
+These passes are the definition. `differentiate` is their compiled twin, and shares the chain rule.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +19,7 @@ from phylomc.models.process import Process, gamma_rates, make_process
 from phylomc.tree.tree import Tree
 
 Array = NDArray[np.float64]
+Slope = tuple[float, Array, Array]  # as `gradient` returns it
 
 PARTIAL_ENTRIES = 8192  # patterns are taken in chunks, so that partials stay in the cache and memory is bounded
 TINY = np.finfo(np.float64).tiny
@@ -32,21 +36,29 @@ class Derivatives:
     rate_matrix: Array  # [category, from, to]
 
 
-def gradient(model: Model, values: Array, tree: Tree) -> tuple[float, Array, Array]:
+def gradient(model: Model, values: Array, tree: Tree) -> Slope:
     """The log likelihood, and its derivatives by each slot of `values` and by each node's branch length.
 
     The derivatives of a simplex hold for changes that keep its sum.
     """
-    total, by_value, by_length = 0.0, np.zeros(len(values)), np.zeros(len(tree.parent))
+    parts = []
     for component in model.components:
         process = make_process(component, values)
-        found = derivatives(component, process, tree)
-        total += found.log_likelihood
-        by_length[:-1] += found.times @ process.rates
-        by_rate = tree.length[:-1] @ found.times
-        _add_substitution(by_value, component, values, process, found)
-        _add_rates(by_value, component, values, process, found.class_sites, by_rate)
-    return total, by_value, by_length
+        parts.append(chain_rule(component, values, process, tree, derivatives(component, process, tree)))
+    return added(parts)
+
+
+def chain_rule(component: Component, values: Array, process: Process, tree: Tree, found: Derivatives) -> Slope:
+    """One component's part of the gradient."""
+    by_value = np.zeros(len(values))
+    _add_substitution(by_value, component, values, process, found)
+    _add_rates(by_value, component, values, process, found.class_sites, tree.length[:-1] @ found.times)
+    return found.log_likelihood, by_value, np.append(found.times @ process.rates, 0.0)
+
+
+def added(parts: Iterable[Slope]) -> Slope:
+    totals, by_value, by_length = zip(*parts, strict=True)
+    return sum(totals), np.sum(by_value, axis=0), np.sum(by_length, axis=0)
 
 
 def derivatives(component: Component, process: Process, tree: Tree) -> Derivatives:
@@ -71,7 +83,7 @@ def derivatives(component: Component, process: Process, tree: Tree) -> Derivativ
         unseen_counts = weights.sum() * np.exp(logs) / recordable
         _two_passes(process, transitions, tree, unseen, unseen_counts, *sums)
         total -= weights.sum() * np.log(recordable)
-    by_time, by_matrix = _through_exponential(process, tree, by_transition)
+    by_time, by_matrix = through_exponential(process, tree, by_transition)
     return Derivatives(float(total), class_sites, base_states / process.frequencies, by_time, by_matrix)
 
 
@@ -119,7 +131,7 @@ def _shared_out(sites: Array, by_state: Array) -> Array:
     return sites * (by_state / (by_state.sum(axis=-2, keepdims=True) + TINY))
 
 
-def _through_exponential(process: Process, tree: Tree, by_transition: Array) -> tuple[Array, Array]:
+def through_exponential(process: Process, tree: Tree, by_transition: Array) -> tuple[Array, Array]:
     """From the derivative by P = exp(Q * time) to those by the time and by Q.
 
     In Q's eigenbasis, entry (a, b) of a change in Q is multiplied by the divided difference of exp(x * time) between
