@@ -21,7 +21,9 @@ from phylomc.config.priors import DEFAULT_PRIORS
 from phylomc.execution.progress import Progress
 from phylomc.execution.resources import usable_cores
 from phylomc.jobs.ml.fit import fit
+from phylomc.jobs.ml.surface import Surface
 from phylomc.jobs.posterior.analyse import opened_folder, sample
+from phylomc.likelihood.pruning import log_likelihood
 from phylomc.models.model import Model
 from phylomc.summary.convergence import Convergence, judge
 from phylomc.summary.sample import PosteriorSample, posterior_sample
@@ -92,8 +94,8 @@ def height_excess(case: Case, model: Model, convergence: Convergence) -> float:
     """
     rate = DEFAULT_PRIORS["branch_lengths"]["rate"]
     starts = [Tree(case.tree.parent, stretch * case.tree.length) for stretch in STRETCHES]
-    fits = [fit(model, model.values, start, tolerance=0.05) for start in starts]
-    best = max(found.log_likelihood - rate * found.tree.length.sum() for found in fits)
+    fits = [fit(Surface(model), model.values, start, tolerance=0.05) for start in starts]
+    best = max(log_likelihood(model, values, tree) - rate * tree.length.sum() for values, tree, _ in fits)
     free = branch_count(case.tree.taxa) + sum(parameter.degrees_of_freedom for parameter in model.parameters)
     sampled = convergence.parameters["LnL"].mean - rate * convergence.parameters["TL"].mean + free / 2
     return float(best - sampled) / HEIGHT_SLACK

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from phylomc.api.outputs import require_free
 from phylomc.api.sources import PathLike, Settings, Source, analyse
 from phylomc.api.trees import TreeLike, given_tree, taxon_namespace, to_dendropy
+from phylomc.compiled import on_compiling
 from phylomc.config import configure
 from phylomc.data.inputs import noting_inputs, spare_inputs
 from phylomc.data.text import user_path
@@ -17,6 +18,7 @@ from phylomc.errors import InputError
 from phylomc.execution.progress import Progress
 from phylomc.jobs.ml.analyse import MLResult, maximum_likelihood
 from phylomc.jobs.ml.output import FILES, LOCK, result_text, write_result
+from phylomc.jobs.ml.searches import SavedSearches
 from phylomc.prepare.notes import Topic, texts_of
 from phylomc.store.lock import holding
 
@@ -107,14 +109,13 @@ def ml(
     saved = None
     with holding(folder, folder / LOCK) if folder else nullcontext():
         if folder and topology is None and not analyses[0].prior.fixed_topology:
-            from phylomc.jobs.ml.searches import SavedSearches  # a given tree needs no compiler
-
             saved = SavedSearches(folder, analyses, starts, overwrite)
         is_resumed = bool(saved and saved.fits)
         require_free(outputs, inputs, overwrite or is_resumed)
         notes = dict.fromkeys(note for analysis in analyses for note in analysis.notes)
         tell("\n".join(texts_of(notes, without=Topic.MEMORY)))
-        result = maximum_likelihood(analyses, topology, starts, tell, saved)
+        with on_compiling(lambda: tell("Compiling the likelihood; this happens once.")):
+            result = maximum_likelihood(analyses, topology, starts, tell, saved)
         if folder:
             write_result(result, folder)
     return MLFit(result, folder)

@@ -3,146 +3,161 @@
 Each subtree is tried on the four branches next to its own, which are the NNIs, and on the few anywhere in the tree
 that parsimony likes best. Only the branches around the change are refitted, as in lazy SPR (Stamatakis, Ludwig and
 Meier 2005, Bioinformatics 21:456). Maximum likelihood takes only improvements, and a scout also moves that lose little.
+
+A sweep works on the nodes that are *due*. A move makes those around it due again.
 """
 
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
-from phylomc.compiled import Floats, Ints, Struct, entry, kernel
-from phylomc.compiled.random import Generator, below, uniform
+from phylomc.compiled import Floats, Ints, Struct, kernel
+from phylomc.compiled.random import Generator, uniform
 from phylomc.likelihood.engine import Likelihood, evaluate_edits, keep
-from phylomc.tree.edits import graft, prune, scale
-from phylomc.tree.linked import LinkedTree, children, commit, list_subtree, set_length, siblings
+from phylomc.likelihood.newton import TRUSTED_GAIN, Tables, best_length, follow_processes, new_tables, tabulate
+from phylomc.tree.edits import graft, prune
+from phylomc.tree.linked import LinkedTree, children, commit, is_tip, list_subtree, set_length, siblings
 from phylomc.tree.orientation import spoil_all, spoil_edited
 from phylomc.tree.parsimony import CONSTRAINT_WEIGHT, MOST_CHARACTERS, Parsimony, own_cost, score_grafts
 
-LENGTH_BOUNDS = (1e-8, 100.0)
 NEIGHBOURS = 4
 DISTANT_TARGETS = 4
-HOPELESS = 8.0  # a graft this many log units down is given up; the margin narrows with each branch refitted
+HOPELESS = 6.0  # a graft this many log units down is given up; the margin narrows with each branch refitted
+NARROWING = 0.6
 SMALLEST_GAIN = 0.002
+ROUNDING = 1e-7  # of the log likelihood in single precision, for each site
 FEW_CHANGES = 10  # so that a subtree on a short branch gets some slack too
-MOST_ROUNDS = 50
+DISTURBED = 7  # branches around each end of a move
 
 
 class Climber(Struct):
     likelihood: Likelihood
+    tables: Tables
     parsimony: Parsimony
     values: Floats
     sites: int
     targets: Ints  # NEIGHBOURS + DISTANT_TARGETS half-edges
-    branches: Ints  # room for a half-edge of each branch
+    is_due: NDArray[np.bool_]  # for each node
+    listed: Ints  # room for every half-edge
     rng: Generator
     temperature: float = 0.0  # a move that loses d log units is made with probability exp(-d / temperature)
     leniency: float = 0.0  # is added to HOPELESS, for each substitution on the subtree's own branch
     parsimony_slack: float = math.inf  # a target may add this share more changes than the subtree's own place
+    moves: int = 0  # how many it has made
 
 
 def new_climber(likelihood: Likelihood, parsimony: Parsimony, values: Floats, sites: int, rng: Generator) -> Climber:
     return Climber(
         likelihood=likelihood,
+        tables=new_tables(likelihood, sites),
         parsimony=parsimony,
         values=values,
         sites=sites,
         targets=np.zeros(NEIGHBOURS + DISTANT_TARGETS, np.int64),
-        branches=np.zeros(len(likelihood.rooting.across) // 2, np.int64),
+        is_due=np.zeros(len(likelihood.rooting.order), np.bool_),
+        listed=np.zeros(len(likelihood.rooting.across), np.int64),
         rng=rng,
     )
-
-
-@entry
-def climb(climber: Climber, tree: LinkedTree, shakes: int) -> float:
-    """Make `shakes` random NNIs, then improve the tree until no move helps. Returns its log likelihood."""
-    spoil_all(climber.parsimony.orientation)
-    for _ in range(shakes):
-        _shake(climber, tree, tree.taxa + below(climber.rng, len(tree.across) - tree.taxa))
-    scale(tree, 1.0)  # with every branch in the journal, nothing is kept from the last tree
-    current = evaluate_edits(climber.likelihood, tree, climber.values, True)
-    keep(climber.likelihood)
-    commit(tree)
-    for _ in range(MOST_ROUNDS):
-        before, current = current, rearrange(climber, tree)
-        if current - before < 10 * SMALLEST_GAIN:
-            break
-    return current
 
 
 @kernel
 def rearrange(climber: Climber, tree: LinkedTree) -> float:
     """Fit each branch, and then try to move each subtree. Returns the log likelihood."""
-    spoil_all(climber.parsimony.orientation)
-    current = _fit_all_branches(climber, tree)
-    # Depth-first order keeps successive moves close together, so few partials have to be turned round.
-    for half in climber.branches:
-        for stem in (half, tree.across[half]):
-            if stem >= tree.taxa:
-                current = _move_subtree(climber, tree, stem, current)
-    return current
+    set_out(climber)
+    for node in range(len(climber.is_due)):
+        climber.is_due[node] = True
+    return move_subtrees(climber, tree, fit_branches(climber, tree))
 
 
 @kernel
-def _evaluate(climber: Climber, tree: LinkedTree, focus: int) -> float:
-    tree.focus = focus
-    result = evaluate_edits(climber.likelihood, tree, climber.values, False)
-    keep(climber.likelihood)
+def set_out(climber: Climber) -> None:
+    """From the tree and the values that the likelihood has kept."""
+    spoil_all(climber.parsimony.orientation)
+    follow_processes(climber.tables, climber.likelihood, climber.values)
+
+
+@kernel
+def smallest_gain(climber: Climber) -> float:
+    return SMALLEST_GAIN + ROUNDING * climber.sites
+
+
+@kernel
+def make_due(climber: Climber, tree: LinkedTree, half: int, branches: int) -> None:
+    """The ends of about so many branches, the nearest to that of `half`."""
+    nearest, count, done = tree.pending, 2, 0
+    nearest[0], nearest[1] = half, tree.across[half]
+    while done < count:
+        half, done = nearest[done], done + 1
+        climber.is_due[tree.node[half]] = True
+        if count < branches and not is_tip(tree, half):
+            nearest[count], nearest[count + 1] = children(tree, half)
+            count += 2
+
+
+@kernel
+def _close_journal(climber: Climber, tree: LinkedTree) -> None:
     spoil_edited(climber.parsimony.orientation, tree)
     commit(tree)
+
+
+@kernel
+def _evaluate(climber: Climber, tree: LinkedTree) -> float:
+    """At the focus, whatever the journal holds: a table may have taken the last edits."""
+    set_length(tree, tree.focus, tree.length[tree.focus])
+    result = evaluate_edits(climber.likelihood, tree, climber.values, False)
+    keep(climber.likelihood)
+    _close_journal(climber, tree)
     return result
 
 
 @kernel
-def _at_root_length(climber: Climber, tree: LinkedTree, half: int, root: float) -> float:
-    set_length(tree, half, root * root)
-    return _evaluate(climber, tree, half)
+def _fit_branch(climber: Climber, tree: LinkedTree, half: int) -> float:
+    """Returns about the log likelihood."""
+    tree.focus = half
+    tabulate(climber.tables, climber.likelihood, tree)
+    _close_journal(climber, tree)
+    length, reached = best_length(climber.tables, climber.likelihood, tree.length[half])
+    set_length(tree, half, length)
+    return reached
 
 
 @kernel
-def _vertex(at_zero: float, step: float, at_step: float, other: float, at_other: float) -> float:
-    """The top of the parabola through three points, within six steps.
-
-    In Newton's form it is f(0) + slope * x + bend * x * (x - step), with the first and second divided differences.
-    """
-    slope = (at_step - at_zero) / step
-    next_slope = (at_other - at_step) / (other - step)
-    bend = min((next_slope - slope) / other, -1e-9)
-    return min(max(0.5 * (step - slope / bend), -6 * step), 6 * step)
-
-
-@kernel
-def _fit_branch(climber: Climber, tree: LinkedTree, half: int, current: float) -> float:
-    """Fit parabolas in the square root of the length, on which scale the curvature hardly varies."""
-    lowest, highest = math.sqrt(LENGTH_BOUNDS[0]), math.sqrt(LENGTH_BOUNDS[1])
-    best = math.sqrt(tree.length[half])
-    for _ in range(8):
-        start, before = best, current
-        step = 0.3 / math.sqrt(climber.sites) + 0.05 * start
-        up, other = start + step, start - step if start - step > lowest else start + 2 * step
-        at_up, at_other = _at_root_length(climber, tree, half, up), _at_root_length(climber, tree, half, other)
-        peak = min(max(start + _vertex(before, step, at_up, other - start, at_other), lowest), highest)
-        for root, reached in ((up, at_up), (other, at_other), (peak, _at_root_length(climber, tree, half, peak))):
-            if reached > current and root <= highest:
-                best, current = root, reached
-        if current - before < 0.3:
-            break
-    set_length(tree, half, best * best)
-    return current
+def _list_due(climber: Climber, tree: LinkedTree) -> int:
+    """The due nodes' half-edges. Depth-first order keeps them close together, so few messages are turned round."""
+    count = 0
+    for index in range(list_subtree(tree, tree.across[0], 0)):
+        for half in (tree.order[index], tree.across[tree.order[index]]):
+            if climber.is_due[tree.node[half]]:
+                climber.listed[count] = half
+                count += 1
+    return count
 
 
 @kernel
-def _fit_all_branches(climber: Climber, tree: LinkedTree) -> float:
-    """Also lists the branches, depth first, in `climber.branches`."""
-    count = list_subtree(tree, tree.across[0], 0)
+def fit_branches(climber: Climber, tree: LinkedTree) -> float:
+    """Those between two due nodes. Returns the log likelihood."""
+    for index in range(_list_due(climber, tree)):
+        half = climber.listed[index]
+        if half < tree.across[half] and climber.is_due[tree.node[tree.across[half]]]:
+            _fit_branch(climber, tree, half)
+    return _evaluate(climber, tree)
+
+
+@kernel
+def move_subtrees(climber: Climber, tree: LinkedTree, current: float) -> float:
+    """Those at the due nodes, from a tree of that log likelihood. Returns the new one."""
+    count = _list_due(climber, tree)
+    for node in range(len(climber.is_due)):
+        climber.is_due[node] = False
     for index in range(count):
-        climber.branches[index] = tree.order[index]
-    current = _evaluate(climber, tree, climber.branches[0])
-    for index in range(count):
-        current = _fit_branch(climber, tree, climber.branches[index], current)
-    return current
+        if not is_tip(tree, climber.listed[index]):
+            current = _move_subtree(climber, tree, climber.listed[index], current)
+    return _evaluate(climber, tree)
 
 
 @kernel
-def _choose_targets(climber: Climber, tree: LinkedTree, stem: int, distant: int) -> int:
+def _choose_targets(climber: Climber, tree: LinkedTree, stem: int) -> int:
     """Fill `climber.targets` with branches that the subtree across `stem` may go to without breaking a constraint."""
     parsimony, subtree, count = climber.parsimony, tree.across[stem], 0
     spoil_edited(parsimony.orientation, tree)
@@ -156,7 +171,7 @@ def _choose_targets(climber: Climber, tree: LinkedTree, stem: int, distant: int)
             climber.targets[count], cost[index] = parsimony.target[index], forbidden
             count += 1
     cost[0] = forbidden
-    for _ in range(distant):
+    for _ in range(len(climber.targets) - NEIGHBOURS):
         best = 0
         for index in range(1, branches):
             if cost[index] < cost[best]:
@@ -168,13 +183,17 @@ def _choose_targets(climber: Climber, tree: LinkedTree, stem: int, distant: int)
 
 
 @kernel
-def _shake(climber: Climber, tree: LinkedTree, stem: int) -> None:
-    count = _choose_targets(climber, tree, stem, 0)
-    commit(tree)
-    target = prune(tree, stem)
-    if count:
-        target = climber.targets[below(climber.rng, count)]
-    graft(tree, stem, target, tree.length[target] / 2, tree.length[target] / 2)
+def _fit_graft(climber: Climber, tree: LinkedTree, stem: int, origin: int, goal: float, margin: float) -> float:
+    """Fit the branches that a move changed, for as long as they may yet reach the goal."""
+    first, second = siblings(tree, stem)
+    reached = before = _fit_branch(climber, tree, stem)
+    for step, half in enumerate((second, first, origin, stem, second, first)):
+        if step == 3:
+            margin = 0.5 * (reached - before) - TRUSTED_GAIN  # a second round gains less than the first
+        if not reached > goal - margin or (step == 3 and reached > goal):
+            break
+        reached, margin = _fit_branch(climber, tree, half), margin * NARROWING
+    return reached
 
 
 @kernel
@@ -182,24 +201,26 @@ def _move_subtree(climber: Climber, tree: LinkedTree, stem: int, current: float)
     """Move the subtree across `stem` to the first target that is good enough, or leave it as it is."""
     first, second = siblings(tree, stem)
     near, far, own = tree.length[first], tree.length[second], tree.length[stem]
-    targets = _choose_targets(climber, tree, stem, len(climber.targets) - NEIGHBOURS)
+    targets = _choose_targets(climber, tree, stem)
     if not targets:
         return current
-    origin, least = prune(tree, stem), current + SMALLEST_GAIN
+    origin, least = prune(tree, stem), current + smallest_gain(climber)
     if climber.temperature > 0.0:
         least += climber.temperature * math.log(uniform(climber.rng))
     for index in range(targets):
         target = climber.targets[index]
         length = tree.length[target]
-        graft(tree, stem, target, length / 2, length / 2)
-        reached = _evaluate(climber, tree, stem)
-        margin = HOPELESS + climber.leniency * own * climber.sites
-        for half in (stem, second, first, origin):
-            if reached > current - margin:
-                reached = _fit_branch(climber, tree, half, reached)
-                margin *= 0.6
-        if reached > least:
-            return reached
+        inner = length / 2
+        if tree.node[tree.across[target]] == tree.node[origin]:
+            inner = min(inner, near)  # on this side, an NNI keeps its inner branch short; the other side varies it
+        graft(tree, stem, target, length - inner, inner)
+        if _fit_graft(climber, tree, stem, origin, least, HOPELESS + climber.leniency * own * climber.sites) > least:
+            reached = _evaluate(climber, tree)
+            if reached > least:
+                climber.moves += 1
+                make_due(climber, tree, stem, DISTURBED)
+                make_due(climber, tree, origin, DISTURBED)
+                return reached
         prune(tree, stem)
         set_length(tree, target, length)
         set_length(tree, origin, near + far)

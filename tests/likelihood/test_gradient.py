@@ -1,3 +1,6 @@
+from functools import partial
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
@@ -27,7 +30,7 @@ POLYTOMY = parse_newick("((a:0.1,b:0.2,c:0.3):0.1,d:0.05,e:0.4);", "abcde")
 )
 def test_the_gradient_equals_finite_differences(data, model, settings, tree):
     built = analysis_of(data, model, **settings).model
-    coordinates = Coordinates(built, built.values, tree)
+    coordinates = Coordinates(SimpleNamespace(model=built, gradient=partial(gradient, built)), built.values, tree)
     point = np.random.default_rng(0).uniform(np.maximum(coordinates.lower, -1), np.minimum(coordinates.upper, 1)) / 2
 
     def height(point):

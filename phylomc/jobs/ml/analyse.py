@@ -9,9 +9,10 @@ from phylomc.config import McmcConfig
 from phylomc.errors import InputError
 from phylomc.jobs.ml.choice import RatioTest, Score, model_name, model_parameters, ratio_tests, score
 from phylomc.jobs.ml.coordinates import Fit
-from phylomc.jobs.ml.estimates import Estimate, Profile, estimates, profile
+from phylomc.jobs.ml.estimates import Estimate, Peak, Profile, estimates, profiles
 from phylomc.jobs.ml.fit import fit_from_scratch, saturate
-from phylomc.models.columns import describe_columns
+from phylomc.jobs.ml.search import search
+from phylomc.jobs.ml.surface import Surface
 from phylomc.prepare import preflight
 from phylomc.prepare.analysis import Analysis
 from phylomc.tree.tree import Tree, reroot
@@ -70,36 +71,36 @@ def maximum_likelihood(
         if topology is not None:
             raise InputError(f"the config has a `topology` already, so leave out {argument('tree')}")
         topology = richest.start_tree
+    one_chain = McmcConfig(runs=1, chains=1, arithmetic="double")
+    preflight.require_memory(max(preflight.memory_needed(one.model, len(one.taxa), one_chain) for one in analyses))
 
     if topology is None:
         first = _search(richest, richest.start_tree, starts, tell, saved)
     else:
-        first = fit_from_scratch(richest.model, topology, free_lengths)
+        first = fit_from_scratch(Surface(richest.model), topology, free_lengths)
     fits = []
     for analysis in analyses:
         if analysis is richest:
             fits.append(first)
         else:
             tell(f"Fitting {model_name(analysis)}.")
-            fits.append(fit_from_scratch(analysis.model, first.tree, free_lengths))
+            fits.append(fit_from_scratch(Surface(analysis.model), first.tree, free_lengths))
     scores = [score(analysis, fitted) for analysis, fitted in zip(analyses, fits, strict=True)]
     chosen, best, _ = min(zip(analyses, fits, scores, strict=True), key=lambda candidate: candidate[2].bic)
     if topology is None and chosen is not richest:
         searched_again = _search(chosen, best.tree, starts, tell, saved)
         best = max(best, searched_again, key=lambda fitted: fitted.log_likelihood)
+    surface = Surface(chosen.model)
     if free_lengths:
-        best = saturate(chosen.model, best)
+        best = saturate(surface, best)
 
     tell("Finding standard errors.")
-    found = estimates(chosen.model, best, free_lengths)
-    profiles = {
-        column.name: profile(chosen.model, best, column, found[column.name], free_lengths)
-        for column in describe_columns(chosen.model)
-        if column.parameter.declaration.is_profiled
-    }
+    peak = Peak(surface, best, free_lengths)
     ranking = sorted(scores, key=lambda one: one.bic) if len(scores) > 1 else []
     tests = ratio_tests(analyses, scores)
-    return MLResult(chosen, best, score(chosen, best), found, profiles, topology is None, ranking, tests)
+    return MLResult(
+        chosen, best, score(chosen, best), estimates(peak), profiles(peak), topology is None, ranking, tests
+    )
 
 
 def search_seed(analysis: Analysis) -> int:
@@ -107,15 +108,11 @@ def search_seed(analysis: Analysis) -> int:
 
 
 def _search(analysis: Analysis, start_tree: Tree | None, starts: int, tell: Tell, saved: Searches | None) -> Fit:
-    from phylomc.jobs.ml.search import search  # a given tree needs no compiler
-
     if saved and (found := saved.find(analysis)):
         tell(f"Resuming from the finished search under {model_name(analysis)}.")
         return found
-    one_chain = McmcConfig(runs=1, chains=1, arithmetic="double")
-    preflight.require_memory(preflight.memory_needed(analysis.model, len(analysis.taxa), one_chain))
     tell(f"Searching for the best tree under {model_name(analysis)}.")
-    found = search(analysis.model, search_seed(analysis), starts, analysis.prior.constraints, start_tree, tell)
+    found = search(Surface(analysis.model), search_seed(analysis), starts, analysis.prior.constraints, start_tree, tell)
     if saved:
         saved.keep(analysis, found)
     return found

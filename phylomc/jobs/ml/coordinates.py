@@ -15,10 +15,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from phylomc.likelihood.climb import LENGTH_BOUNDS
-from phylomc.likelihood.gradient import gradient
+from phylomc.jobs.ml.surface import Surface
+from phylomc.likelihood.newton import LENGTH_BOUNDS
 from phylomc.models.kinds import Support
-from phylomc.models.model import Model, Parameter
+from phylomc.models.model import Parameter
 from phylomc.tree.tree import Tree
 
 Array = NDArray[np.float64]
@@ -36,8 +36,9 @@ class Fit(NamedTuple):
 class Coordinates:
     """The origin is the given values and tree, moved inside the bounds."""
 
-    def __init__(self, model: Model, values: Array, tree: Tree, free_lengths: bool = True) -> None:
-        self.model, self.tree, self._values = model, tree, len(values)
+    def __init__(self, surface: Surface, values: Array, tree: Tree, free_lengths: bool = True) -> None:
+        model = self.model = surface.model
+        self.surface, self.tree, self._values = surface, tree, len(values)
         self._raw = np.concatenate([values, tree.length])
         sites = np.bincount(
             [part.partition for part in model.components], [len(part.patterns.sites) for part in model.components]
@@ -46,16 +47,24 @@ class Coordinates:
         if free_lengths:
             for slot in range(len(values), len(self._raw) - 1):
                 rows.append((slot, *LENGTH_BOUNDS, _unit(self._raw[slot] * (1 + self._raw[slot]), sites.sum())))
-        slots, lower, upper, self._units = np.array(rows).reshape(-1, 4).T
+        slots, lower, upper, self.units = np.array(rows).reshape(-1, 4).T
         self.slots = slots.astype(np.int64)  # of the values, followed by the lengths
         self._origin = np.clip(self._raw[self.slots], lower, upper)
-        self.lower, self.upper = (lower - self._origin) / self._units, (upper - self._origin) / self._units
+        self.lower, self.upper = (lower - self._origin) / self.units, (upper - self._origin) / self.units
 
     def __len__(self) -> int:
         return len(self.slots)
 
     def at_bound(self, point: Array) -> NDArray[np.bool_]:
         return np.minimum(point - self.lower, self.upper - point) < AT_BOUND
+
+    def is_value(self) -> NDArray[np.bool_]:
+        """And not a branch length."""
+        return self.slots < self._values
+
+    def of_positive(self, index: int, value: float) -> float:
+        """That coordinate, where its parameter has this value."""
+        return float((value / (1 + value) - self._origin[index]) / self.units[index])
 
     def state(self, point: Array) -> tuple[Array, Tree]:
         raw = self._unscaled(point)
@@ -68,7 +77,7 @@ class Coordinates:
 
     def log_likelihood_and_score(self, point: Array) -> tuple[float, Array]:
         values, tree = self.state(point)
-        total, by_value, by_length = gradient(self.model, values, tree)
+        total, by_value, by_length = self.surface.gradient(values, tree)
         raw = self._unscaled(point)
         for parameter in self.model.parameters:
             slots = parameter.slots
@@ -76,11 +85,11 @@ class Coordinates:
                 by_value[slots] *= (1 + values[slots]) ** 2
             elif parameter.support == Support.SIMPLEX:
                 by_value[slots] = (by_value[slots] - by_value[slots] @ values[slots]) / raw[slots].sum()
-        return total, np.concatenate([by_value, by_length])[self.slots] * self._units
+        return total, np.concatenate([by_value, by_length])[self.slots] * self.units
 
     def _unscaled(self, point: Array) -> Array:
         raw = self._raw.copy()
-        raw[self.slots] = self._origin + point * self._units
+        raw[self.slots] = self._origin + point * self.units
         return raw
 
     def _rows(self, parameter: Parameter, partition_sites: NDArray) -> list[tuple[int, float, float, float]]:

@@ -1,24 +1,24 @@
 """Each parameter's estimate and standard error, and the profile likelihood of kappa."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.interpolate import PchipInterpolator
 
 from phylomc.jobs.ml.coordinates import SATURATED, Coordinates, Fit
-from phylomc.jobs.ml.fit import fit
-from phylomc.jobs.ml.information import STEP, standard_errors
-from phylomc.likelihood.pruning import log_likelihood
+from phylomc.jobs.ml.fit import climb
+from phylomc.jobs.ml.information import STEP, covariances
+from phylomc.jobs.ml.surface import Surface
 from phylomc.models.columns import Column, describe_columns
 from phylomc.models.kinds import Support
-from phylomc.models.model import Model
 
 Array = NDArray[np.float64]
 
 Z95 = 1.959964  # the 95% interval holds the values within Z95^2 / 2 of the maximum
 PROFILE_STEP = 0.7  # in standard errors
 PROFILE_REACH = 2.6
+PROFILE_TOLERANCE, PROFILE_STEPS = 0.02, 1000  # of each fit
 SAME_RATE = 0.02  # free-rate categories this close, relative to their rate, have merged
 
 
@@ -43,36 +43,76 @@ class Profile:
         return " to ".join("the bound" if limit is None else f"{limit:.4g}" for limit in self.interval95)
 
 
-def estimates(model: Model, best: Fit, free_lengths: bool = True) -> dict[str, Estimate]:
-    """By the names of the .p file. Errors allow for the branch lengths, and hold what is at a bound where it is."""
-    coordinates, shown = Coordinates(model, best.values, best.tree, free_lengths), describe_columns(model)
-    bound = coordinates.at_bound(np.zeros(len(coordinates)))
-    errors = np.full(len(shown) + 1, np.nan) if bound.all() else _errors(coordinates, shown, np.flatnonzero(~bound))
-    bound_slots = set(coordinates.slots[bound].tolist())
-    found = {}
-    if free_lengths:
-        found["TL"] = _estimate(best.tree.length.sum(), errors[0], _tree_at_bound(model, best))
-    for column, error in zip(shown, errors[1:], strict=True):
+class Peak:
+    """A maximum, and how the tree length and each column covary there with the coordinates.
+
+    That allows for the branch lengths, and holds what is at a bound where it is.
+    """
+
+    def __init__(self, surface: Surface, best: Fit, free_lengths: bool = True) -> None:
+        self.best, self.free_lengths, self.columns = best, free_lengths, describe_columns(surface.model)
+        self.coordinates = Coordinates(surface, best.values, best.tree, free_lengths)
+        self.is_bound = self.coordinates.at_bound(np.zeros(len(self.coordinates)))
+        jacobian = self._jacobian()
+        self.covariances = np.zeros_like(jacobian)
+        if len(inside := np.flatnonzero(~self.is_bound)):
+            # A value's own direction costs little, since only its components are computed again.
+            of_values = _unit_vectors(np.flatnonzero(self.coordinates.is_value()[inside]), len(inside))
+            self.covariances[:, inside] = covariances(
+                self._score, np.zeros(len(inside)), jacobian[:, inside], of_values
+            )
+        self.errors = np.sqrt((jacobian * self.covariances).sum(axis=1))  # by the delta method
+
+    def _score(self, inside: Array) -> Array:
+        point = np.zeros(len(self.coordinates))
+        point[~self.is_bound] = inside
+        return self.coordinates.log_likelihood_and_score(point)[1][~self.is_bound]
+
+    def _jacobian(self) -> Array:
+        coordinates, result = self.coordinates, np.zeros((1 + len(self.columns), len(self.coordinates)))
+        result[0] = np.where(coordinates.is_value(), 0.0, coordinates.units)
+        free = np.flatnonzero(coordinates.is_value() & ~self.is_bound)
+        for index, step in zip(free, STEP * _unit_vectors(free, len(coordinates)), strict=True):
+            up, down = coordinates.state(step)[0], coordinates.state(-step)[0]
+            result[1:, index] = [(column.of(up) - column.of(down)) / (2 * STEP) for column in self.columns]
+        return result
+
+
+def estimates(peak: Peak) -> dict[str, Estimate]:
+    """By the names of the .p file."""
+    best, bound_slots, found = peak.best, set(peak.coordinates.slots[peak.is_bound].tolist()), {}
+    if peak.free_lengths:
+        at_bound = _tree_at_bound(peak.coordinates.surface, best)
+        found["TL"] = _estimate(best.tree.length.sum(), peak.errors[0], at_bound)
+    for column, error in zip(peak.columns, peak.errors[1:], strict=True):
         at_bound = _at_bound(column, best.values, bound_slots)
         found[column.name] = _estimate(float(column.of(best.values)), error, at_bound)
     return found
 
 
-def profile(model: Model, best: Fit, column: Column, estimate: Estimate, free_lengths: bool = True) -> Profile:
-    """Walk out from a positive parameter's estimate, on both sides, until the likelihood has clearly fallen."""
-    parameter = column.parameter
-    others = replace(model, parameters=tuple(other for other in model.parameters if other != parameter))
-    reached = {estimate.estimate: best.log_likelihood}
-    limits = []
-    for sign, bound in zip((-1, 1), parameter.declaration.search_bounds, strict=True):
-        step = PROFILE_STEP * min(estimate.se / estimate.estimate if estimate.se else np.inf, 0.5)
-        current, logs, roots = best, [np.log(estimate.estimate)], [0.0]
+def profiles(peak: Peak) -> dict[str, Profile]:
+    numbered = enumerate(peak.columns, 1)
+    return {one.name: _profile(peak, one, row) for row, one in numbered if one.parameter.declaration.is_profiled}
+
+
+def _profile(peak: Peak, column: Column, row: int) -> Profile:
+    """Walk out from a positive parameter's estimate, on both sides, until the likelihood has clearly fallen.
+
+    Each fit starts where the ridge is heading: first by the covariances, and then by the last two fits.
+    """
+    coordinates, best, error = peak.coordinates, peak.best, peak.errors[row]
+    estimate, is_own = float(column.of(best.values)), coordinates.slots == column.parameter.start
+    reached, limits = {estimate: best.log_likelihood}, []
+    for sign, bound in zip((-1, 1), column.parameter.declaration.search_bounds, strict=True):
+        step = PROFILE_STEP * min(error / estimate if error > 0 else np.inf, 0.5)
+        point, logs, roots = np.zeros(len(coordinates)), [np.log(estimate)], [0.0]
+        heading = peak.covariances[row] * estimate / error**2 if 0 < error < estimate else point  # by the log
         while roots[-1] < PROFILE_REACH and (room := sign * (np.log(bound) - logs[-1])) > 1e-3:
-            logs.append(logs[-1] + sign * min(step, room))
-            values = current.values.copy()
-            values[parameter.start] = np.exp(logs[-1])
-            current = fit(others, values, current.tree, free_lengths, tolerance=1e-3)
-            reached[values[parameter.start]] = current.log_likelihood
+            logs.append(logs[-1] + (change := sign * min(step, room)))
+            start = point + change * heading
+            start[is_own] = coordinates.of_positive(int(is_own.argmax()), np.exp(logs[-1]))
+            last, (point, current) = point, climb(coordinates, start, PROFILE_TOLERANCE, is_own, PROFILE_STEPS)
+            heading, reached[np.exp(logs[-1])] = (point - last) / change, current.log_likelihood
             # The root of the deviance is nearly straight, so it interpolates well.
             roots.append(max(np.sqrt(2 * max(best.log_likelihood - current.log_likelihood, 0.0)), roots[-1] + 1e-9))
             if roots[-1] - roots[-2] < PROFILE_STEP / 2:
@@ -82,18 +122,22 @@ def profile(model: Model, best: Fit, column: Column, estimate: Estimate, free_le
     return Profile(values, log_likelihoods, (limits[0], limits[1]))
 
 
+def _unit_vectors(indices: NDArray[np.int64], size: int) -> Array:
+    return (indices[:, None] == np.arange(size)).astype(np.float64)
+
+
 def _estimate(value: float, error: float, at_bound: bool) -> Estimate:
     return Estimate(float(value), None if at_bound or not error > 0 else float(error), at_bound)
 
 
-def _tree_at_bound(model: Model, best: Fit) -> bool:
+def _tree_at_bound(surface: Surface, best: Fit) -> bool:
     """Whether a branch is saturated, or the whole tree is heading for length 0.
 
     It does so under +ASC if no character needs two changes, ever more slowly, so that no one branch reaches its bound.
     """
     if best.tree.length.max() > SATURATED:
         return True
-    return log_likelihood(model, best.values, best.tree._replace(length=best.tree.length / 2)) > best.log_likelihood
+    return surface.log_likelihood(best.values, best.tree._replace(length=best.tree.length / 2)) > best.log_likelihood
 
 
 def _at_bound(column: Column, values: Array, bound_slots: set[int]) -> bool:
@@ -107,23 +151,3 @@ def _at_bound(column: Column, values: Array, bound_slots: set[int]) -> bool:
             return True
     parts_at_zero = bound_slots.intersection(range(parameter.start, parameter.start + parameter.size))
     return parameter.support == Support.SIMPLEX and len(parts_at_zero) == parameter.size - 1
-
-
-def _errors(coordinates: Coordinates, shown: list[Column], inside: NDArray[np.int64]) -> Array:
-    """Of the tree length and each column, by the delta method, with only the coordinates `inside` free."""
-
-    def whole(point: Array) -> Array:
-        padded = np.zeros(len(coordinates))
-        padded[inside] = point
-        return padded
-
-    def reported(point: Array) -> Array:
-        values, tree = coordinates.state(whole(point))
-        return np.array([tree.length.sum(), *(column.of(values) for column in shown)])
-
-    def score(point: Array) -> Array:
-        return coordinates.log_likelihood_and_score(whole(point))[1][inside]
-
-    steps = (STEP * np.eye(1, len(inside), index)[0] for index in range(len(inside)))
-    jacobian = np.array([reported(step) - reported(-step) for step in steps]).T / (2 * STEP)
-    return standard_errors(score, np.zeros(len(inside)), jacobian)

@@ -7,7 +7,6 @@ from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.sparse.linalg import LinearOperator, cg
 from scipy.special import chdtrc
 
 Array = NDArray[np.float64]
@@ -15,14 +14,8 @@ Score = Callable[[Array], Array]
 
 STEP = 1e-5
 FLAT = 1e-7  # a curvature this far below the largest is rounding error: the data say nothing in that direction
-SOLVER_STEPS = 40  # about what conjugate gradients take for one standard error
-
-
-def observed_information(score: Score, estimate: ArrayLike) -> Array:
-    """Minus the Hessian of the log likelihood, by central differences of its gradient."""
-    point = np.asarray(estimate, dtype=np.float64)
-    matrix = np.array([_information_times(score, point, direction) for direction in np.eye(len(point))])
-    return (matrix + matrix.T) / 2
+UNSOLVED = 3e-5  # the most that a squared residual may be of its variance; with curvatures near 1, that is the error
+WORTHWHILE = 0.4  # of the largest direction among the residuals; smaller ones wait, and often vanish
 
 
 def standard_errors(score: Score, estimate: ArrayLike, jacobian: Array | None = None) -> Array:
@@ -32,13 +25,30 @@ def standard_errors(score: Score, estimate: ArrayLike, jacobian: Array | None = 
     """
     point = np.asarray(estimate, dtype=np.float64)
     rows = np.eye(len(point)) if jacobian is None else jacobian
-    if len(point) > SOLVER_STEPS * len(rows):
-        return np.sqrt([_variance_without_matrix(score, point, row) for row in rows])
-    curvatures, directions = np.linalg.eigh(observed_information(score, point))
-    curved = curvatures > FLAT * np.abs(curvatures).max()
-    loadings = (rows @ directions) ** 2
-    identified = loadings[:, ~curved].sum(axis=1) <= 1e-4 * loadings.sum(axis=1)
-    return np.where(identified, np.sqrt(loadings[:, curved] @ (1 / curvatures[curved])), np.nan)
+    return np.sqrt((rows * covariances(score, point, rows, np.eye(len(point)))).sum(axis=1))
+
+
+def covariances(score: Score, point: Array, rows: Array, directions: Array) -> Array:
+    """rows @ inverse(information): of each function with each coordinate, or NaN if the function is not identified.
+
+    The observed information is minus the Hessian, and a difference of two scores gives its product with a direction.
+    The equations are solved within the orthonormal `directions`, to which those of the largest residuals are added.
+    All rows share them, so this takes a number of scores that hardly grows with the coordinates.
+    """
+    products = np.zeros((0, len(point)))
+    while True:
+        products = np.vstack(
+            [products, *(_information_times(score, point, one) for one in directions[len(products) :])]
+        )
+        weights, is_identified = _solve(directions @ products.T, rows @ directions.T, (rows * rows).sum(axis=1))
+        solutions, residuals = weights @ directions, rows - weights @ products
+        residuals -= residuals @ directions.T @ directions
+        scales = np.maximum((rows * solutions).sum(axis=1), FLAT * (rows * rows).sum(axis=1))
+        is_open = is_identified & ((residuals * residuals).sum(axis=1) > UNSOLVED * scales)
+        if len(directions) >= len(point) or not is_open.any():
+            return np.where(is_identified[:, None], solutions, np.nan)
+        _, sizes, more = np.linalg.svd(residuals[is_open] / np.sqrt(scales[is_open, None]), full_matrices=False)
+        directions = np.vstack([directions, more[sizes >= WORTHWHILE * sizes[0]]])
 
 
 def likelihood_ratio_test(null: float, alternative: float, degrees: int, at_bound: bool = False) -> tuple[float, float]:
@@ -61,11 +71,9 @@ def _information_times(score: Score, point: Array, vector: Array) -> Array:
     return (score(point - step * vector) - score(point + step * vector)) / (2 * step)
 
 
-def _variance_without_matrix(score: Score, point: Array, row: Array) -> float:
-    """row @ inverse(information) @ row, in a number of gradients that does not grow with the coordinates."""
-    information = LinearOperator(
-        (len(point),) * 2, lambda vector: _information_times(score, point, vector), dtype=float
-    )
-    solution, unfinished = cg(information, row, rtol=1e-3, maxiter=10 * SOLVER_STEPS)
-    variance = float(row @ solution)
-    return np.nan if unfinished or variance < 0 else variance
+def _solve(information: Array, rows: Array, squared_sizes: Array) -> tuple[Array, NDArray[np.bool_]]:
+    """rows @ inverse(information), less the flat directions; and whether each row has next to no part in those."""
+    curvatures, axes = np.linalg.eigh((information + information.T) / 2)
+    is_curved, loadings = curvatures > FLAT * np.abs(curvatures).max(initial=0.0), rows @ axes
+    is_identified = (loadings[:, ~is_curved] ** 2).sum(axis=1) <= 1e-4 * squared_sizes
+    return loadings[:, is_curved] / curvatures[is_curved] @ axes[:, is_curved].T, is_identified

@@ -14,7 +14,7 @@ from phylomc.jobs.ml.analyse import MLResult, search_seed
 from phylomc.jobs.ml.coordinates import SATURATED
 from phylomc.jobs.ml.estimates import Estimate
 from phylomc.jobs.ml.site_rates import site_rates
-from phylomc.likelihood.climb import LENGTH_BOUNDS
+from phylomc.likelihood.newton import LENGTH_BOUNDS
 from phylomc.models.model import ABSENT
 from phylomc.models.strings import ModelSpec, parse_model
 from phylomc.prepare.notes import Topic, texts_of

@@ -1,95 +1,130 @@
 """The search for the most likely topology.
 
-It climbs from several parsimony trees, then keeps shaking the best few trees and climbing again, as in IQ-TREE's
-stochastic search (Nguyen, Schmidt, von Haeseler and Minh 2015, Mol. Biol. Evol. 32:268).
+It climbs from several parsimony trees and shakes the best few, dropping the worse half as it goes. The last is shaken
+until that stops helping. The model is refitted along the way, in double precision; the climbs are in single.
 """
 
+import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
+from numpy.typing import DTypeLike
 
-from phylomc.compiled import on_compiling
 from phylomc.compiled.random import new_generator
 from phylomc.jobs.ml.coordinates import Fit
 from phylomc.jobs.ml.fit import fit, fit_from_scratch, plausible_lengths
-from phylomc.likelihood.climb import Climber, climb, new_climber
+from phylomc.jobs.ml.shaking import explore, new_shaker
+from phylomc.jobs.ml.surface import Surface
+from phylomc.likelihood.climb import NEIGHBOURS, new_climber
 from phylomc.likelihood.engine import new_likelihood
-from phylomc.models.model import Model
-from phylomc.tree.linked import LinkedTree, link, unlink
+from phylomc.likelihood.newton import LENGTH_BOUNDS
+from phylomc.tree.linked import link, unlink
 from phylomc.tree.parsimony import guide_characters, new_parsimony
 from phylomc.tree.stepwise import stepwise_tree
 from phylomc.tree.tree import Tree
 
 KEPT_TREES = 4
+HEAT_ROUNDS = 2  # of shaking, for each tree, before the worse half is dropped
 SAME_PEAK = 0.05  # trees this close in log likelihood count as one
-CONTENDING = 2.0  # a tree this far behind may yet win, once the model is fitted to it
-ROUGH = 0.02  # the tolerance of fits during the search
+SETTLED = 1.0  # a climb is repeated until it gains less than this
+ROUGH = 0.1  # the tolerance of fits during the search
+TAXA_PER_SHAKE, FEWEST_SHAKES = 10, 4  # of a round, which reaches a typical node about twice
+QUICK, THOROUGH = (0.3, 4), (math.inf, 16)  # the climber's parsimony slack, and its distant targets
+SINGLE_ROUNDING = 1e-5  # relative; a larger error comes from the floor under the transition probabilities
+
+
+class Searcher:
+    """Climbs and shakes trees, each with the values that come with it."""
+
+    def __init__(
+        self, surface: Surface, constraints: Sequence[frozenset[int]], seed: np.random.SeedSequence, dtype: DTypeLike
+    ) -> None:
+        model, data = surface.model, [component.patterns for component in surface.model.components]
+        self._surface, self._taxa = surface, len(data[0].masks)
+        parsimony = new_parsimony(guide_characters(data, self._taxa), constraints)
+        sites = sum(len(patterns.sites) for patterns in data)
+        self._climber = new_climber(new_likelihood(model, dtype), parsimony, model.values, sites, new_generator(seed))
+        self._shaker = new_shaker(self._climber, self._taxa)
+
+    def parsimony_tree(self, seed: np.random.SeedSequence) -> Tree:
+        return unlink(stepwise_tree(self._climber.parsimony, self._taxa, self._climber.sites, seed, 2))
+
+    def climbed(self, start: Fit, effort: tuple[float, int] = QUICK) -> Fit:
+        """Moves and lengths far apart affect each other a little, which one climb does not follow up."""
+        while (reached := self._explored(start, 0, effort)).log_likelihood > start.log_likelihood + SETTLED:
+            start = reached
+        return reached
+
+    def climbed_from(self, tree: Tree, like: Fit) -> Fit:
+        """With the values and the tree length of a fit. Parsimony's lengths are all too short."""
+        length = np.clip(tree.length[:-1] * (like.tree.length.sum() / tree.length.sum()), *LENGTH_BOUNDS)
+        return self.climbed(Fit(like.values, Tree(tree.parent, np.append(length, 0.0)), -np.inf))
+
+    def shaken(self, start: Fit, rounds: int = 1) -> Fit:
+        return self._explored(start, rounds * max(self._taxa // TAXA_PER_SHAKE, FEWEST_SHAKES), QUICK)
+
+    def refitted(self, start: Fit) -> Fit:
+        return fit(self._surface, start.values, start.tree, tolerance=ROUGH)
+
+    def _explored(self, start: Fit, shakes: int, effort: tuple[float, int]) -> Fit:
+        climber, tree = self._climber, link(start.tree)
+        climber.values, climber.parsimony_slack = start.values, effort[0]
+        climber.targets = np.zeros(NEIGHBOURS + effort[1], np.int64)
+        reached = explore(self._shaker, tree, shakes)
+        return Fit(start.values, unlink(tree), reached)
 
 
 def search(
-    model: Model,
+    surface: Surface,
     seed: int,
     starts: int,
     constraints: Sequence[frozenset[int]] = (),
     start_tree: Tree | None = None,
     tell: Callable[[str], None] = lambda message: None,
 ) -> Fit:
-    """The best tree found from `starts` parsimony trees. Shaking stops after 2 * `starts` failures in a row."""
-    taxa = len(model.components[0].patterns.masks)
-    own_seed, *tree_seeds = np.random.SeedSequence(seed).spawn(starts + 1)
-    climber = _climber(model, constraints, own_seed)
-    choices = np.random.default_rng(own_seed)
-    kept: list[Fit] = []
-
-    def explore(tree: LinkedTree, shakes: int = 0) -> bool:
-        """Whether climbing from this tree gave a new best."""
-        best = kept[0].log_likelihood if kept else -np.inf
-        reached = climb(climber, tree, shakes)
-        other_peaks = [other for other in kept if abs(reached - other.log_likelihood) > SAME_PEAK]
-        is_new_peak = len(other_peaks) == len(kept)
-        if is_new_peak or reached > best:
-            candidates = [*other_peaks, Fit(climber.values, unlink(tree), reached)]
-            kept[:] = sorted(candidates, key=lambda found: -found.log_likelihood)[:KEPT_TREES]
-        return reached > best + SAME_PEAK
-
-    def refit_model() -> None:
-        climber.values = fit(model, climber.values, kept[0].tree, tolerance=ROUGH).values
-        trees = [link(found.tree) for found in kept]
-        kept.clear()
-        for tree in trees:
-            explore(tree)
-
-    parsimony_trees = (stepwise_tree(climber.parsimony, taxa, climber.sites, one, 2) for one in tree_seeds)
-    with on_compiling(lambda: tell("Compiling the tree search; this happens once.")):
-        first = fit_from_scratch(model, unlink(next(parsimony_trees)), tolerance=ROUGH)
-        climber.values = first.values
-        explore(link(first.tree))
+    """The best tree found from `starts` parsimony trees. Shaking stops after as many rounds in a row without a gain."""
+    own_seed, first_seed, *tree_seeds = np.random.SeedSequence(seed).spawn(starts + 1)
+    searcher = Searcher(surface, constraints, own_seed, np.float32)
+    rough = fit_from_scratch(surface, searcher.parsimony_tree(first_seed), tolerance=SETTLED)
+    first = searcher.climbed(rough)
+    if not math.isclose(
+        first.log_likelihood, surface.log_likelihood(first.values, first.tree), rel_tol=SINGLE_ROUNDING
+    ):
+        searcher = Searcher(surface, constraints, own_seed, np.float64)
+        first = searcher.climbed(rough)
+    peaks = [first := searcher.refitted(first)]
     if start_tree is not None:
-        explore(link(plausible_lengths(start_tree)))
-    for number, tree in enumerate(parsimony_trees, 2):
-        if explore(tree):
-            tell(f"Start {number} of {starts} reached {kept[0].log_likelihood:.3f}.")
-    refit_model()
-    tell(f"Shaking the best trees, from log likelihood {kept[0].log_likelihood:.3f}.")
-    failures = 0
-    while failures < 2 * starts:
+        peaks.append(searcher.climbed_from(plausible_lengths(start_tree), first))
+    for number, tree_seed in enumerate(tree_seeds, 2):
+        peaks.append(searcher.climbed_from(searcher.parsimony_tree(tree_seed), first))
+        if len(highest := _highest(peaks, 2)) > 1 and highest[0] is peaks[-1]:
+            tell(f"Start {number} of {starts} reached {peaks[-1].log_likelihood:.3f}.")
+
+    peaks = _highest(peaks, KEPT_TREES)
+    tell(f"Shaking the best trees, from log likelihood {peaks[0].log_likelihood:.3f}.")
+    while len(peaks) > 1:
+        peaks = _highest([searcher.refitted(searcher.shaken(peak, HEAT_ROUNDS)) for peak in peaks], len(peaks) // 2)
+    best = _shake_until_still(searcher, peaks[0], starts, tell)
+    return fit(surface, best.values, best.tree)
+
+
+def _highest(peaks: Sequence[Fit], most: int) -> list[Fit]:
+    """Each only once."""
+    kept: list[Fit] = []
+    for peak in sorted(peaks, key=lambda peak: -peak.log_likelihood):
+        if not kept or peak.log_likelihood < kept[-1].log_likelihood - SAME_PEAK:
+            kept.append(peak)
+    return kept[:most]
+
+
+def _shake_until_still(searcher: Searcher, current: Fit, patience: int, tell: Callable[[str], None]) -> Fit:
+    """The last try before giving up is a climb that trusts parsimony less."""
+    failures, record = 0, current.log_likelihood
+    while failures <= patience:
+        current = searcher.shaken(current) if failures < patience else searcher.climbed(current, THOROUGH)
         failures += 1
-        if explore(link(kept[choices.integers(len(kept))].tree), shakes=taxa // 2):
-            failures = 0
-            tell(f"Shaking reached {kept[0].log_likelihood:.3f}.")
-
-    contenders = [found for found in kept if found.log_likelihood > kept[0].log_likelihood - CONTENDING]
-    fits = (fit(model, found.values, found.tree, tolerance=ROUGH) for found in contenders)
-    best = max(fits, key=lambda found: found.log_likelihood)
-    climber.values = best.values
-    polished = link(best.tree)
-    climb(climber, polished, 0)
-    return fit(model, best.values, unlink(polished))
-
-
-def _climber(model: Model, constraints: Sequence[frozenset[int]], seed: np.random.SeedSequence) -> Climber:
-    data = [component.patterns for component in model.components]
-    parsimony = new_parsimony(guide_characters(data, len(data[0].masks)), constraints)
-    likelihood = new_likelihood(model, np.float64)
-    sites = sum(len(patterns.sites) for patterns in data)
-    return new_climber(likelihood, parsimony, model.values, sites, new_generator(seed))
+        if current.log_likelihood > record + SAME_PEAK:
+            found, current = current.log_likelihood, searcher.refitted(current)
+            failures, record = 0, max(found, current.log_likelihood)
+            tell(f"Shaking reached {current.log_likelihood:.3f}.")
+    return current

@@ -12,11 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from phylomc.jobs.ml.em import EMResult, expectation_maximisation
-from phylomc.likelihood.gradient import derivatives
+from phylomc.jobs.ml.surface import Surface
 from phylomc.likelihood.pruning import class_log_likelihoods
 from phylomc.models.kinds import CATEGORY_SHARES, CATEGORY_WEIGHTS, PARTITION_RATES, PINVAR
 from phylomc.models.model import ABSENT, Component, Model
-from phylomc.models.process import make_process, rate_classes, rate_matrix
+from phylomc.models.process import make_process, rate_classes
 from phylomc.tree.tree import Tree
 
 Array = NDArray[np.float64]
@@ -64,17 +64,18 @@ def em_applies(model: Model) -> bool:
 
 
 def fit_rate_classes(
-    model: Model, values: Array, tree: Tree, tolerance: float = 0.01, most_steps: int = 100
+    surface: Surface, values: Array, tree: Tree, tolerance: float = 0.01, most_steps: int = 100
 ) -> EMResult[State]:
     """EM for +R and +I. The mean rate stays 1, so the tree's scale and the partitions' rates change with them."""
+    model = surface.model
     free = {parameter.start for parameter in model.parameters}
     leaders = {component.partition: component for component in model.components}
 
     def expect(state: State) -> tuple[tuple[State, dict[int, Array]], float]:
         counts = {partition: np.full((3, leader.categories + 1), FLOOR) for partition, leader in leaders.items()}
         total = 0.0
-        for component in model.components:
-            total += _add_expected_counts(counts[component.partition], component, *state)
+        for index, component in enumerate(model.components):
+            total += _add_expected_counts(counts[component.partition], surface, index, *state)
         return (state, counts), total
 
     def maximise(hidden: tuple[State, dict[int, Array]]) -> State:
@@ -89,11 +90,11 @@ def fit_rate_classes(
     return expectation_maximisation((values, tree), expect, maximise, tolerance, most_steps)
 
 
-def _add_expected_counts(counts: Array, component: Component, values: Array, tree: Tree) -> float:
+def _add_expected_counts(counts: Array, surface: Surface, index: int, values: Array, tree: Tree) -> float:
     """Add each class's sites, substitutions, and substitutions due at its present rate; return the log likelihood."""
-    process = make_process(component, values)
-    found = derivatives(component, process, tree)
-    events = found.rate_matrix * rate_matrix(values[component.exchange], process.frequencies)
+    process = make_process(surface.model.components[index], values)
+    found = surface.derivatives(index, process, values, tree)
+    events = found.rate_matrix * process.matrix
     due = -np.trace(events, axis1=1, axis2=2)
     counts[0] += found.class_sites
     counts[1:, :-1] += np.maximum([events.sum(axis=(1, 2)) + due, due], 0.0)

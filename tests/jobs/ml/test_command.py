@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 from phylomc.cli import app
 from phylomc.errors import InputError
-from phylomc.jobs.ml import analyse, search
+from phylomc.jobs.ml import analyse
 from phylomc.jobs.ml.output import LOCK
 from phylomc.store.lock import holding
 
@@ -85,12 +85,12 @@ def test_an_interrupted_analysis_keeps_its_search_and_goes_on_from_it(tmp_path, 
     whole = ml("whole")
     shutil.copytree(tmp_path / "whole", tmp_path / "cut")
     with monkeypatch.context() as patch:
-        patch.setattr(analyse, "estimates", interrupt)
+        patch.setattr(analyse, "Peak", interrupt)
         kept = ml("cut", "--overwrite")
     assert kept.keys() == {"ml.nwk"} and kept["ml.nwk"].count(b",") == whole["ml.nwk"].count(b",")
     with pytest.raises(InputError, match="another analysis, which differs in --seed"):
         ml("cut", "--seed", 2)
-    monkeypatch.setattr(search, "search", None)
+    monkeypatch.setattr(analyse, "search", None)
     assert ml("cut") == whole
     with pytest.raises(InputError, match="exists; use --overwrite"):
         ml("cut")

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from phylomc.jobs.ml import information
 from phylomc.jobs.ml.analyse import maximum_likelihood
 from phylomc.jobs.ml.estimates import Estimate
 from phylomc.jobs.ml.output import fitted_specs
@@ -47,6 +48,15 @@ def test_simulated_values_are_recovered_within_their_errors():
         assert abs(found[name].estimate - value) < 4 * found[name].se < value / 2
 
 
+def test_errors_from_a_few_directions_are_those_of_the_whole_information(monkeypatch):
+    data, tree = simulated("HKY{4}+F{0.3,0.2,0.1,0.4}+G4{0.5}", 40, 400)
+    halves = {"partitions": {"x": "1-150", "y": "151-."}}
+    found = fitted(data, "GTR+G4", tree, **halves).estimates
+    monkeypatch.setattr(information, "UNSOLVED", 1e-14)
+    for name, exact in fitted(data, "GTR+G4", tree, **halves).estimates.items():
+        assert found[name].se == pytest.approx(exact.se, rel=1e-3)
+
+
 def test_the_profile_interval_ends_where_the_refitted_likelihood_has_fallen_by_the_cut():
     data, tree = simulated("K80{4}+G4{0.5}", 5, 300)
     result = fitted(data, "K80+G4", tree)
@@ -87,7 +97,7 @@ def test_an_estimate_at_a_bound_is_flagged_and_has_no_error(data, model, setting
     assert all((one.se is None) == one.at_bound for one in found.values())
 
 
-@pytest.mark.parametrize("taxa", [5, 45], ids=["by the matrix", "by conjugate gradients"])
+@pytest.mark.parametrize("taxa", [5, 45])
 def test_an_empty_sequence_leaves_the_tree_length_unidentified(taxa):
     data, tree = simulated("K80{4}", taxa, 60)
     found = fitted(data | {"t1": "?" * 60}, "K80", tree).estimates

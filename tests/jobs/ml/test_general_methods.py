@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from phylomc.jobs.ml.em import expectation_maximisation
-from phylomc.jobs.ml.information import likelihood_ratio_test, observed_information, standard_errors
+from phylomc.jobs.ml.information import covariances, likelihood_ratio_test, standard_errors
 
 
 def precision_matrix(size):
@@ -11,16 +11,24 @@ def precision_matrix(size):
     return root @ root.T
 
 
-@pytest.mark.parametrize("size", [4, 200], ids=["by the matrix", "by conjugate gradients"])
+@pytest.mark.parametrize("size", [4, 200])
 def test_errors_of_a_normal_likelihood_come_from_its_covariance(size):
     precision, rows = precision_matrix(size), np.array([np.ones(size), np.eye(size)[0]])
     errors = standard_errors(lambda point: -precision @ point, np.zeros(size), rows)
     np.testing.assert_allclose(errors**2, np.diag(rows @ np.linalg.solve(precision, rows.T)), rtol=1e-4)
 
 
-def test_the_information_of_a_normal_likelihood_is_its_precision():
-    precision = precision_matrix(3)
-    np.testing.assert_allclose(observed_information(lambda point: -precision @ point, np.ones(3)), precision, rtol=1e-7)
+def test_a_few_covariances_take_far_fewer_scores_than_there_are_coordinates():
+    precision, rows, points = precision_matrix(400), np.array([np.ones(400), np.eye(400)[0]]), []
+
+    def score(point):
+        points.append(point)
+        return -precision @ point
+
+    found, wanted = covariances(score, np.zeros(400), rows, np.zeros((0, 400))), np.linalg.solve(precision, rows.T).T
+    np.testing.assert_allclose((found * rows).sum(axis=1), (wanted * rows).sum(axis=1), rtol=1e-4)
+    np.testing.assert_allclose(found, wanted, atol=0.02)
+    assert len(points) < 40
 
 
 def test_only_what_the_data_identify_has_an_error():

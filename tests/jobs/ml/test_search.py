@@ -2,7 +2,10 @@ import numpy as np
 import pytest
 
 from phylomc.jobs.ml.analyse import maximum_likelihood
+from phylomc.jobs.ml.coordinates import Fit
 from phylomc.jobs.ml.fit import fit_from_scratch
+from phylomc.jobs.ml.search import Searcher
+from phylomc.jobs.ml.surface import Surface
 from phylomc.likelihood.pruning import log_likelihood
 from phylomc.tree.newick import parse_newick
 from tests.small_cases import analysis_of, lengths_by_split, simulated
@@ -19,7 +22,7 @@ def test_the_search_escapes_the_tree_that_parsimony_prefers():
     assert sum(a == c != b == d for a, b, c, d in columns) > sum(a == b != c == d for a, b, c, d in columns)
     rivals = [parse_newick(text, "abcd") for text in ("((a,b),c,d);", "((a,c),b,d);", "((a,d),b,c);")]
     result = searched(data, "JC69")
-    best = max(fit_from_scratch(result.analysis.model, tree).log_likelihood for tree in rivals)
+    best = max(fit_from_scratch(Surface(result.analysis.model), tree).log_likelihood for tree in rivals)
     assert result.fit.log_likelihood == pytest.approx(best, abs=1e-3)
     assert lengths_by_split(result.fit.tree).keys() == lengths_by_split(truth).keys()
 
@@ -38,7 +41,7 @@ def test_the_tree_found_is_no_worse_than_the_true_one(truth, model, taxa, settin
     data, tree = simulated(truth, taxa, 120, states=3 if "MK" in truth else None)
     result = searched(data, model, **settings)
     built, found = result.analysis.model, result.fit
-    assert found.log_likelihood > fit_from_scratch(built, tree).log_likelihood - 0.01
+    assert found.log_likelihood > fit_from_scratch(Surface(built), tree).log_likelihood - 0.01
     assert found.log_likelihood == pytest.approx(log_likelihood(built, found.values, found.tree))
 
 
@@ -61,3 +64,21 @@ def test_the_search_repeats_exactly():
     data, _ = simulated("JC69", 10, 40)
     first, second = (searched(data, "JC69").fit.tree for _ in range(2))
     np.testing.assert_array_equal(first, second)
+
+
+def test_a_model_beyond_single_precision_is_searched_in_double():
+    data, tree = simulated("K80{4}", 8, 200)
+    result = searched(data, "K80{1e20}")
+    assert result.fit.log_likelihood > fit_from_scratch(Surface(result.analysis.model), tree).log_likelihood - 0.01
+
+
+@pytest.mark.parametrize("arithmetic", ["float32", "float64"])
+def test_shaking_keeps_count_of_the_likelihood_and_never_loses_much(arithmetic):
+    data, _ = simulated("JC69+G4{0.5}", 40, 80)  # so few sites leave many peaks
+    model, seed = analysis_of(data, "JC69+G4").model, np.random.SeedSequence(0)
+    searcher = Searcher(Surface(model), (), seed, arithmetic)
+    fits = [searcher.climbed(Fit(model.values, searcher.parsimony_tree(seed), -np.inf))]
+    for _ in range(5):
+        fits.append(searcher.shaken(fits[-1]))
+        assert fits[-1].log_likelihood == pytest.approx(log_likelihood(model, *fits[-1][:2]), abs=1e-3)
+    assert np.diff([found.log_likelihood for found in fits]).min() > -0.02

@@ -3,6 +3,7 @@ import pytest
 
 from phylomc.jobs.ml.fit import fit_from_scratch
 from phylomc.jobs.ml.site_rates import em_applies, fit_rate_classes, site_rates
+from phylomc.jobs.ml.surface import Surface
 from phylomc.likelihood.gradient import gradient
 from phylomc.likelihood.pruning import log_likelihood
 from tests.small_cases import TREE, analysis_of, fixed_log_likelihood, simulated
@@ -19,14 +20,14 @@ def test_em_never_lowers_the_likelihood(model, settings):
     assert em_applies(built)
     states = [(built.values, tree)]
     for _ in range(8):
-        states.append(fit_rate_classes(built, *states[-1], most_steps=1).estimate)
+        states.append(fit_rate_classes(Surface(built), *states[-1], most_steps=1).estimate)
     assert (np.diff([log_likelihood(built, *state) for state in states]) > 0).all()
 
 
 def test_em_ends_where_the_likelihood_is_level():
     data, tree = simulated("JC69+I{0.4}", 6, 500, mean_length=0.3)
     built = analysis_of(data, "JC69+I").model
-    result = fit_rate_classes(built, built.values, tree, tolerance=1e-9, most_steps=1000)
+    result = fit_rate_classes(Surface(built), built.values, tree, tolerance=1e-9, most_steps=1000)
     _, by_value, by_length = gradient(built, *result.estimate)
     assert result.converged
     assert (by_value[built.components[0].pinvar], by_length @ result.estimate[1].length) == pytest.approx(
@@ -36,7 +37,7 @@ def test_em_ends_where_the_likelihood_is_level():
 
 def test_free_rates_fit_at_least_as_well_as_the_gamma_that_they_contain():
     data, tree = simulated("JC69+G4{0.4}", 8, 500)
-    gamma, free = (fit_from_scratch(analysis_of(data, model).model, tree) for model in ("JC69+G3", "JC69+R3"))
+    gamma, free = (fit_from_scratch(Surface(analysis_of(data, model).model), tree) for model in ("JC69+G3", "JC69+R3"))
     assert free.log_likelihood > gamma.log_likelihood - 1e-4
 
 
