@@ -23,8 +23,7 @@ from phylomc.tree.parsimony import CONSTRAINT_WEIGHT, MOST_CHARACTERS, Parsimony
 
 NEIGHBOURS = 4
 DISTANT_TARGETS = 4
-HOPELESS = 6.0  # a graft this many log units down is given up; the margin narrows with each branch refitted
-NARROWING = 0.6
+HOPELESS, NARROWING = 8.0, 0.6  # a graft this many log units down is given up, times the latter for each branch fitted
 SMALLEST_GAIN = 0.002
 ROUNDING = 1e-7  # of the log likelihood in single precision, for each site
 FEW_CHANGES = 10  # so that a subtree on a short branch gets some slack too
@@ -65,8 +64,7 @@ def new_climber(likelihood: Likelihood, parsimony: Parsimony, values: Floats, si
 def rearrange(climber: Climber, tree: LinkedTree) -> float:
     """Fit each branch, and then try to move each subtree. Returns the log likelihood."""
     set_out(climber)
-    for node in range(len(climber.is_due)):
-        climber.is_due[node] = True
+    climber.is_due.fill(True)
     return move_subtrees(climber, tree, fit_branches(climber, tree))
 
 
@@ -148,8 +146,7 @@ def fit_branches(climber: Climber, tree: LinkedTree) -> float:
 def move_subtrees(climber: Climber, tree: LinkedTree, current: float) -> float:
     """Those at the due nodes, from a tree of that log likelihood. Returns the new one."""
     count = _list_due(climber, tree)
-    for node in range(len(climber.is_due)):
-        climber.is_due[node] = False
+    climber.is_due.fill(False)
     for index in range(count):
         if not is_tip(tree, climber.listed[index]):
             current = _move_subtree(climber, tree, climber.listed[index], current)
@@ -183,16 +180,19 @@ def _choose_targets(climber: Climber, tree: LinkedTree, stem: int) -> int:
 
 
 @kernel
-def _fit_graft(climber: Climber, tree: LinkedTree, stem: int, origin: int, goal: float, margin: float) -> float:
-    """Fit the branches that a move changed, for as long as they may yet reach the goal."""
+def _fit_graft(climber: Climber, tree: LinkedTree, stem: int, origin: int, current: float) -> float:
+    """Fit the branches that a move changed, for as long as they may yet reach the current log likelihood."""
     first, second = siblings(tree, stem)
+    margin = HOPELESS + climber.leniency * tree.length[stem] * climber.sites
     reached = before = _fit_branch(climber, tree, stem)
-    for step, half in enumerate((second, first, origin, stem, second, first)):
-        if step == 3:
-            margin = 0.5 * (reached - before) - TRUSTED_GAIN  # a second round gains less than the first
-        if not reached > goal - margin or (step == 3 and reached > goal):
-            break
-        reached, margin = _fit_branch(climber, tree, half), margin * NARROWING
+    for half in (second, first, origin):
+        margin *= NARROWING
+        if not reached > current - margin:
+            return reached
+        reached = _fit_branch(climber, tree, half)
+    if current - 0.5 * (reached - before) < reached < current - TRUSTED_GAIN:  # a second round gains less
+        for half in (stem, second, first):
+            reached = _fit_branch(climber, tree, half)
     return reached
 
 
@@ -211,10 +211,11 @@ def _move_subtree(climber: Climber, tree: LinkedTree, stem: int, current: float)
         target = climber.targets[index]
         length = tree.length[target]
         inner = length / 2
-        if tree.node[tree.across[target]] == tree.node[origin]:
-            inner = min(inner, near)  # on this side, an NNI keeps its inner branch short; the other side varies it
+        # On one side an NNI keeps its inner branch short. That loses so little that a hot sweep would go no further.
+        if not climber.temperature and tree.node[tree.across[target]] == tree.node[origin]:
+            inner = min(inner, near)
         graft(tree, stem, target, length - inner, inner)
-        if _fit_graft(climber, tree, stem, origin, least, HOPELESS + climber.leniency * own * climber.sites) > least:
+        if _fit_graft(climber, tree, stem, origin, current) > least:
             reached = _evaluate(climber, tree)
             if reached > least:
                 climber.moves += 1

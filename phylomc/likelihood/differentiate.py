@@ -38,9 +38,7 @@ class Slopes(Struct):
 
     by_transition: Floats  # [half-edge, category, from, to]
     by_time: Floats  # [half-edge, category]: by rate * length
-    shares: (
-        Reals  # [block][value, exponent][lane]: each pattern's weight over its likelihood, and the latter's exponent
-    )
+    shares: Reals  # [block][weight / value, exponent][lane], of each pattern's likelihood
     partials: Reals  # [block][near, far][row][lane], of the blocks under way
     process: Process  # a copy whose matrix stays that of the rates
 

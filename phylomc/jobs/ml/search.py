@@ -28,7 +28,7 @@ HEAT_ROUNDS = 2  # of shaking, for each tree, before the worse half is dropped
 SAME_PEAK = 0.05  # trees this close in log likelihood count as one
 SETTLED = 1.0  # a climb is repeated until it gains less than this
 ROUGH = 0.1  # the tolerance of fits during the search
-TAXA_PER_SHAKE, FEWEST_SHAKES = 10, 4  # of a round, which reaches a typical node about twice
+TAXA_PER_SHAKE, FEWEST_SHAKES = 10, 4  # of a round, which reaches a typical node once or twice
 QUICK, THOROUGH = (0.3, 4), (math.inf, 16)  # the climber's parsimony slack, and its distant targets
 SINGLE_ROUNDING = 1e-5  # relative; a larger error comes from the floor under the transition probabilities
 

@@ -64,10 +64,8 @@ class Part:
         """How many are expected in each state."""
         result = np.zeros(len(process.frequencies))
         for cache in self._likelihood.caches if process.pinvar else ():
-            constant = np.flatnonzero(cache.shared_states)
-            shares = cache.buffers.weights[constant] * np.exp(
-                np.log(process.pinvar) - cache.buffers.site_logs[constant]
-            )
+            buffers, constant = cache.buffers, np.flatnonzero(cache.shared_states)
+            shares = buffers.weights[constant] * np.exp(np.log(process.pinvar) - buffers.site_logs[constant])
             result += process.frequencies * (tip_partial(cache.shared_states[constant], len(result)) @ shares)
         return result
 
