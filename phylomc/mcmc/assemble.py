@@ -8,6 +8,7 @@ from phylomc.approximations.adaptation import Adaptation
 from phylomc.approximations.lookup import new_lookup
 from phylomc.compiled.random import new_generator
 from phylomc.likelihood.climb import new_climber
+from phylomc.likelihood.differentiate import new_gradient
 from phylomc.likelihood.engine import Likelihood, new_likelihood
 from phylomc.mcmc.chain import Chain
 from phylomc.mcmc.heating import new_ladder
@@ -86,11 +87,13 @@ def _new_chain(
         adaptation=adaptation,
         lookup=new_lookup(tree, adaptation.clades),
     )
+    likelihood = likelihood or new_likelihood(problem.model, problem.arithmetic, problem.tips)
     target = Target(
         state=state,
         old_values=values.copy(),
         priors=compile_parameter_priors(problem.prior.parameters, problem.model),
-        likelihood=likelihood or new_likelihood(problem.model, problem.arithmetic, problem.tips),
+        likelihood=likelihood,
+        gradient=new_gradient(likelihood),
         uses_data=problem.power > 0,
         reference=new_reference(problem.prior, state),
     )

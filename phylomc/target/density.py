@@ -12,12 +12,15 @@ from typing import NamedTuple
 
 from phylomc.compiled import Floats, Struct, kernel
 from phylomc.likelihood import engine
+from phylomc.likelihood.differentiate import Gradient, differentiate
 from phylomc.priors.parameters import ParameterPriors, values_log_density
-from phylomc.target.reference import Reference, reference_log_density
+from phylomc.target.reference import Reference, length_log_density, reference_log_density
 from phylomc.target.state import State, reset_guides, spoil_guides
 from phylomc.target.tree_model import close_journal, edited_tree_log_prior, keep_tree, restore_tree, tree_log_prior
+from phylomc.tree.linked import list_subtree, set_length
 
 MOST_LOG_LIKELIHOOD = 1.0  # above 0, for rounding
+NUDGE = 1e-4  # relative, of a length
 
 
 class Target(Struct):
@@ -25,6 +28,7 @@ class Target(Struct):
     old_values: Floats  # as last kept
     priors: ParameterPriors
     likelihood: engine.Likelihood
+    gradient: Gradient
     uses_data: bool
     reference: Reference
     power: float = 1.0
@@ -130,6 +134,34 @@ def discard(target: Target, edited: Densities) -> None:
 def abandon(target: Target) -> None:
     _restore(target)
     _forget_edits(target.state)
+
+
+@kernel
+def gradient(target: Target, out: Floats) -> None:
+    """Of the kept state's log density at the target's power, by the length of each half-edge's branch."""
+    tree = target.state.tree
+    out.fill(0.0)
+    if target.uses_data:
+        differentiate(target.gradient, target.likelihood, tree, target.state.values, out)
+        if target.reference.is_used:
+            reference_log_density(target.reference, target.state)  # it may last have looked a proposal up
+    for half in tree.order[: list_subtree(tree, tree.across[0], 0)]:
+        # Priors give only their densities, but those of one branch are cheap, and smooth within their bounds.
+        step = NUDGE * tree.length[half]
+        slope = (_nudged(target, half, step) - _nudged(target, half, -step)) / (2.0 * step)
+        out[half] = out[tree.across[half]] = target.power * out[half] + (slope if math.isfinite(slope) else 0.0)
+
+
+@kernel
+def _nudged(target: Target, half: int, step: float) -> float:
+    """The log density less the likelihood's part and a constant, if a branch were so much longer."""
+    state, reference = target.state, target.reference
+    set_length(state.tree, half, state.tree.length[half] + step)
+    result = edited_tree_log_prior(state.tree_model)
+    if target.uses_data and reference.is_used and reference.has_lengths:
+        result = target.power * result + (1.0 - target.power) * length_log_density(reference, state, half)
+    abandon(target)
+    return result
 
 
 @kernel
