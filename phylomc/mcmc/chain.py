@@ -53,5 +53,6 @@ def generation(chain: Chain, schedule: Schedule, tuning: Tuning) -> None:
 
 def follow_adaptation(chain: Chain) -> None:
     """Make anew the arrays that are sized by what the run has learnt."""
-    chain.state.lookup = new_lookup(chain.state.tree, chain.state.adaptation.clades)
-    chain.scratch = new_scratch(chain.state)
+    state, reference = chain.state, chain.target.reference
+    state.lookup, reference.found = (new_lookup(state.tree, state.adaptation.clades) for _ in range(2))
+    chain.scratch = new_scratch(state)
