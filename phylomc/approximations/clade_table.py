@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 UNKNOWN = -1
 LEFT, RIGHT = 0, 1
-INSIDE, OUTSIDE = 0, 1  # the ends of a clade's branch
+INSIDE, OUTSIDE, JUMPS = 0, 1, 2  # the kinds of effort: at each end of a clade's branch, and for jumps inside it
 PRIOR_TREES = 1.0  # the weight, in each context, of how its clade divides in all contexts
 TINY = 1e-300
 PRIOR_LENGTHS = 5.0  # the weight of a wider estimate of a branch's length
@@ -42,7 +42,7 @@ class CladeTable(Struct):
     rest: Floats  # for each context, what its links leave over; that is divided by `share`
     mean: Floats  # for each clade's branch; then for each link's; then for the branch above each subsplit
     spread: Floats
-    effort: Floats  # [clade, end]; see `effort`
+    effort: Floats  # [clade, kind]; see `effort`
 
 
 class _Roots(NamedTuple):
@@ -123,7 +123,7 @@ def tabulate(
         rest=PRIOR_TREES / context_weight,
         mean=mean,
         spread=np.sqrt(variance),
-        effort=np.ones((len(key), 2)),
+        effort=np.ones((len(key), 3)),
     )
 
 

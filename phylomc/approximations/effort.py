@@ -5,15 +5,21 @@ branches at that end, and keep that split. So the way back has the same effort, 
 
 The effort is in proportion to the autocorrelation time of the splits beside a place. That time falls as the effort
 rises, so the effort settles at the square root of the difficulty, which minimises the summed variance of the splits.
+
+A place that never changes may be the slowest of all: the table may know of a peak there, from the scout, that the chain
+has yet to reach. So those places share a quota of jumps. So do the others, where they are few.
 """
+
+import math
 
 import numpy as np
 from numpy.typing import NDArray
 
-from phylomc.approximations.clade_table import INSIDE, OUTSIDE, UNKNOWN, CladeTable, number_clades
+from phylomc.approximations.clade_table import INSIDE, JUMPS, OUTSIDE, TINY, UNKNOWN, CladeTable, number_clades
 from phylomc.approximations.lookup import Lookup, faces_first_tip, look_up
 from phylomc.compiled import Floats, Ints, kernel
 from phylomc.tree.linked import LinkedTree
+from phylomc.tree.tree import taxon_count
 
 BATCHES = 16
 MOST_TREES = 512
@@ -21,6 +27,9 @@ LEAST_EFFORT, MOST_EFFORT = 0.25, 16.0
 # A factor on the effort, by how often the two splits beside a place are absent. NNI does well enough in a polytomy.
 BY_OPENNESS = (0.0, 0.3, 1.0, 1.7), (0.0, 1.0, 1.0, 0.25)
 WORST_SPLITS = 4
+SETTLED = 0.1  # a place is, if the splits beside it are absent less often
+# The least sums of the effort times the chance that a jump proposes anything: for each taxon, and for their root.
+SETTLED_JUMPS, OPEN_JUMPS = 0.04, 1.5
 TYPICAL_WEIGHT = 0.05  # of the whole tree's autocorrelation time, in that of each place
 POWER = 1.3  # above 1, since the worst split decides when a run stops
 
@@ -39,18 +48,28 @@ def learn_effort(table: CladeTable, parent: NDArray[np.int32]) -> float:
     batches = np.array([np.bincount(batch.ravel(), minlength=len(key)) for batch in np.split(clade, BATCHES)])
     count = batches.sum(axis=0)
     share, variance = count / len(parent), np.var(batches * (BATCHES / len(parent)), axis=0, ddof=1)
-    if not variance.any():
-        table.effort[:] = LEAST_EFFORT
-        return 0.0
 
     # Per tree that has it, a split adds variance / share to the error, where independent draws would add 1 - share.
-    typical = variance.sum() / (share * (1.0 - share)).sum()
+    typical = (variance.sum() + TINY) / ((share * (1.0 - share)).sum() + TINY)
     error, openness = _beside(parent, clade, variance / share / typical), _beside(parent, clade, 1.0 - share)
     slowness = (error + TYPICAL_WEIGHT) / (openness + TYPICAL_WEIGHT)
     effort = np.clip(slowness**POWER * np.interp(openness, *BY_OPENNESS), LEAST_EFFORT, MOST_EFFORT)
     _, in_table, own = np.intersect1d(table.key, key, assume_unique=True, return_indices=True)
-    table.effort[in_table] = effort[own]
+    table.effort[in_table] = effort[own][:, [INSIDE, OUTSIDE, INSIDE]]
+
+    is_inner = own >= taxon_count(parent.shape[1])
+    inner, own = in_table[is_inner], own[is_inner]
+    _share_out_jumps(table, inner, share[own], openness[own, INSIDE] < SETTLED, taxon_count(parent.shape[1]))
     return float(np.sort(variance)[-WORST_SPLITS:].mean() * stride * len(parent) / BATCHES)
+
+
+def _share_out_jumps(table: CladeTable, clades: Ints, share: Floats, is_settled: NDArray[np.bool_], taxa: int) -> None:
+    """Raise the effort for jumps at the settled places, and then at the others, until each has its quota."""
+    effort = table.effort[clades, JUMPS]
+    proposing = share * (1.0 - table.share[table.first_subsplit[clades]])
+    for places, quota in ((is_settled, SETTLED_JUMPS * taxa), (~is_settled, OPEN_JUMPS * math.sqrt(taxa))):
+        effort[places] *= max(quota / max(effort[places] @ proposing[places], 1e-6), 1.0)
+    table.effort[clades, JUMPS] = np.minimum(effort, MOST_EFFORT)
 
 
 def _beside(parent: NDArray[np.int32], clade: Ints, of_clade: Floats) -> Floats:
@@ -66,8 +85,11 @@ def _beside(parent: NDArray[np.int32], clade: Ints, of_clade: Floats) -> Floats:
 
 
 @kernel
-def effort_at_focus(found: Lookup, tree: LinkedTree, table: CladeTable) -> float:
+def effort_at_focus(found: Lookup, tree: LinkedTree, table: CladeTable, is_jump: bool) -> float:
     look_up(found, tree, table)
-    end = INSIDE if faces_first_tip(found, tree, tree.focus) else OUTSIDE
-    clade = found.clade[tree.focus if end == INSIDE else tree.across[tree.focus]]
-    return 1.0 if clade == UNKNOWN else table.effort[clade, end]
+    clade, kind = found.clade[tree.focus], JUMPS if is_jump else INSIDE
+    if not faces_first_tip(found, tree, tree.focus):
+        if is_jump:
+            return 0.0
+        clade, kind = found.clade[tree.across[tree.focus]], OUTSIDE
+    return 1.0 if clade == UNKNOWN else table.effort[clade, kind]

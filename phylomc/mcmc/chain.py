@@ -43,9 +43,9 @@ def _attempt(chain: Chain, schedule: Schedule, tuning: Tuning, operator: int) ->
 def generation(chain: Chain, schedule: Schedule, tuning: Tuning) -> None:
     state = chain.state
     _attempt(chain, schedule, tuning, draw_operator(schedule, state.rng))
-    if len(schedule.with_extra) and not is_tip(state.tree, state.tree.focus):
-        effort = effort_at_focus(state.lookup, state.tree, state.adaptation.clades)
+    if not is_tip(state.tree, state.tree.focus):
         for operator in schedule.with_extra:
+            effort = effort_at_focus(state.lookup, state.tree, state.adaptation.clades, schedule.is_learnt[operator])
             for _ in range(int(schedule.extra[operator] * effort + uniform(state.rng))):
                 _attempt(chain, schedule, tuning, operator)
     step_focus(state.tree_model)

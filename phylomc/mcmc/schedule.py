@@ -42,6 +42,7 @@ class Schedule(Struct):
     move: Ints  # for each operator, its place in MOVES
     operand: Ints
     accepts_itself: NDArray[np.bool_]
+    is_learnt: NDArray[np.bool_]
     extra: Floats
     with_extra: Ints  # the operators that have any
     cumulative: Floats  # of the weights, up to 1
@@ -140,6 +141,7 @@ def new_schedule(operators: Sequence[Operator], boost: float = HEAD_START) -> Sc
         move=np.array([MOVES.index(operator.move) for operator in operators]),
         operand=np.array([operator.operand for operator in operators]),
         accepts_itself=np.array([operator.move.accepts_itself for operator in operators]),
+        is_learnt=np.array([operator.move.is_learnt for operator in operators]),
         extra=np.array([operator.extra for operator in operators]),
         with_extra=np.flatnonzero([operator.extra for operator in operators]),
         cumulative=cumulative_weights(operators, boost),

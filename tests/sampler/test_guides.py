@@ -7,7 +7,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from phylomc.approximations.clade_table import INSIDE, OUTSIDE, find_clade, tabulate
+from phylomc.approximations.clade_table import INSIDE, JUMPS, OUTSIDE, find_clade, tabulate
 from phylomc.approximations.effort import LEAST_EFFORT, learn_effort
 from phylomc.approximations.lookup import look_up, new_lookup
 from phylomc.compiled import entry
@@ -92,4 +92,5 @@ def test_the_effort_goes_to_the_clade_that_mixes_slowly():
 
     assert effort("abc")[INSIDE] > 4 * effort("def")[INSIDE]
     assert effort("a")[OUTSIDE] > 4 * effort("d")[OUTSIDE]
-    assert effort("gh").tolist() == [LEAST_EFFORT] * 2
+    assert effort("gh")[[INSIDE, OUTSIDE]].tolist() == [LEAST_EFFORT] * 2
+    assert effort("abcdef")[JUMPS] > 1.0, "a settled place is tried for the sake of what a scout may have found"

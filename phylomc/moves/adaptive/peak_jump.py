@@ -214,7 +214,7 @@ PEAK_JUMP = Move(
     propose,
     Acts.EVERYTHING,
     weight=2.0,
-    step=Step(1.0, 0.1, 1.0, acceptance=0.01),  # the chance of trying: it reads the whole tree for each peak
+    step=Step(1.0, 0.3, 1.0, acceptance=0.01),  # the chance of trying: it reads the whole tree for each peak
     scratch=new_notes,
     whole_tree=True,
     is_irreducible=False,
