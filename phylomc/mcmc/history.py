@@ -20,7 +20,7 @@ MOST_NODES = 1 << 19  # in each rung's entries: large trees get fewer
 MOST_TABULATED_NODES = 1 << 20  # each takes up to 300 bytes while the table is made
 NEVER = 1 << 60  # as a spacing, for a run that is not to learn
 BURN_IN = 0.125  # the share of the entries whose lengths hardly count
-BURN_IN_TRUST, SCOUT_TRUST = 1e-3, 0.3
+BURN_IN_TRUST = 1e-3
 FLATTENING = 0.7  # proposes rare splits more often than they were seen
 
 
@@ -79,7 +79,7 @@ def adapt(history: History, found: ChainStates, adaptation: Adaptation) -> float
         scouted, usual = found.take(slice(history.scouted)), length[len(length) // 2 :].sum(axis=1).mean()
         parent = np.concatenate([parent, scouted.parent])
         length = np.concatenate([length, scouted.length * (usual / scouted.length.sum(axis=1, keepdims=True))])
-        trust = np.concatenate([trust, np.full(history.scouted, SCOUT_TRUST)])
+        trust = np.concatenate([trust, np.ones(history.scouted)])
     step = 1 + parent.size // MOST_TABULATED_NODES
     adaptation.clades = tabulate(parent[::step], length[::step], FLATTENING, trust[::step])
     if fitted:

@@ -95,6 +95,7 @@ def advance_rungs(run: Run, first: int, last: int, until: int) -> None:
         _record(run.recorder, run.chains[0])
     if run.task == POLISH:
         for chain in run.chains:
+            recompute(chain.target)
             polish(run.polisher, chain.target)
     elif run.task == REARRANGE:
         rearrange(run.climber, run.chains[0].state.tree)

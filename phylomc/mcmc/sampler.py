@@ -20,12 +20,12 @@ from phylomc.mcmc.problem import Problem
 from phylomc.mcmc.rounds import POLISH, advance_rungs, optimise
 from phylomc.mcmc.schedule import choose_operators, cumulative_weights, ease_off, head_start
 from phylomc.mcmc.schema import DENSITIES, ChainStates, blank_states, sample_dtype, widths_of
-from phylomc.mcmc.scout import Scout, needs_scout
+from phylomc.mcmc.scout import Scout, needs_scout, try_other_places
 from phylomc.mcmc.soundness import require_sound
 from phylomc.mcmc.survey import Survey
 from phylomc.tree.tree import half_edge_count
 
-POLISHED_ROUNDS = (1, 2, 4)
+POLISHED_ROUNDS = (1, 4, 16)
 SETTLING_ROUNDS = 32
 PROBES_KEY = 1 << 20  # sets their random numbers apart from those of the chains and the scout
 
@@ -111,6 +111,7 @@ class Sampler:
     def _polish(self) -> None:
         halves, slots = half_edge_count(self.problem.taxa), len(self.problem.model.values)
         self.run.polisher = new_polisher(halves, slots, self.problem.sites, FEWEST_SWEEPS)
+        try_other_places(self.problem, self.run)
         optimise(self.run, POLISH)
 
     def _learn_peaks(self) -> None:

@@ -18,7 +18,7 @@ from phylomc.approximations.adaptation import Adaptation
 from phylomc.mcmc.assemble import new_run
 from phylomc.mcmc.history import NEVER
 from phylomc.mcmc.problem import Problem
-from phylomc.mcmc.rounds import REARRANGE, advance_rungs, optimise
+from phylomc.mcmc.rounds import REARRANGE, Run, advance_rungs, optimise
 from phylomc.mcmc.schedule import Operator, cumulative_weights
 from phylomc.mcmc.schema import ChainStates, blank_states, joined, widths_of
 from phylomc.mcmc.soundness import require_sound
@@ -51,7 +51,7 @@ BOOSTS = {
     "branch_window": 5.0,
     "branch_multiplier": 3.0,
 }
-MOST_LEAD, LEAST_LEAD, LEADING_TAXA = 2.0, 0.3, 40  # its rounds for each of the run's at first; fewer on larger trees
+MOST_LEAD, LEAST_LEAD, LEADING_TAXA = 2.0, 1.0, 40  # its rounds for each of the run's at first; fewer on larger trees
 JITTER = 1.2  # of the parameters, on the log scale
 LONGEST_STRETCH = 10.0  # of a parsimony tree's lengths, which are far too short for saturated sites
 STEEPEST_WEIGHTING = 2.0  # a power, against the characters that vary most
@@ -83,6 +83,18 @@ def needs_scout(problem: Problem, operators: Sequence[Operator]) -> bool:
     return is_heeded and problem.power > 0 and bool(_own_operators(operators))
 
 
+def try_other_places(problem: Problem, run: Run) -> None:
+    """For each subtree of the first chain, whose densities must then be worked out again.
+
+    With many sites a subtree needs other lengths in another place, so no plain move ever takes it there.
+    """
+    if problem.has_other_topologies:
+        climber = run.climber
+        climber.temperature, climber.leniency, climber.parsimony_slack = TEMPERATURE, LENIENCY, PARSIMONY_SLACK
+        optimise(run, REARRANGE)
+        stretch(problem, run.chains[0].state.tree, 1.0)
+
+
 def reweighted(characters: NDArray[np.uint8], rng: np.random.Generator, may_be_small: bool) -> NDArray[np.uint8]:
     """A bootstrap sample that favours the slow characters, as varying rates do, by a random amount."""
     count = characters.shape[1]
@@ -103,8 +115,7 @@ class Scout:
         self.operators = _own_operators(operators)
         self.run = new_run(self.problem, self.operators, adaptation, seed)
         self.run.chains[0].state.sites = 0  # it is seldom at a peak, so no branch is safe from an NNI
-        self.run.history.spacing, climber = NEVER, self.run.climber
-        climber.temperature, climber.leniency, climber.parsimony_slack = TEMPERATURE, LENIENCY, PARSIMONY_SLACK
+        self.run.history.spacing = NEVER
         self.run.recorder.spacing = ROUNDS_BETWEEN_TREES * self.run.round_length
         self.easing = 1.0
         self.found = blank_states(widths_of(problem))
@@ -131,7 +142,8 @@ class Scout:
             if not done:
                 self._set_out(climb)
             elif climb >= QUICK_CLIMBS and done / run.round_length in REARRANGING_ROUNDS:
-                self._rearrange()
+                try_other_places(self.problem, run)
+                run.is_started = False
             boost = SCATTERED_BOOST if self._scatters(climb) else 1.0
             run.schedule.cumulative[:] = cumulative_weights(self.operators, boost)
             next_tree = run.generation - done % recorder.spacing + recorder.spacing
@@ -141,13 +153,6 @@ class Scout:
                 last = slice(recorder.count - 1, recorder.count)
                 self.found = joined(self.found, recorder.states.rows(last))
             recorder.count = 0
-
-    def _rearrange(self) -> None:
-        """With many sites a subtree needs other lengths in another place, so no plain move ever takes it there."""
-        if self.problem.has_other_topologies:
-            optimise(self.run, REARRANGE)
-            stretch(self.problem, self.run.chains[0].state.tree, 1.0)
-            self.run.is_started = False
 
     def _scatters(self, climb: int) -> bool:
         has_other_trees = self.problem.characters.size > 0 and not self.problem.prior.fixed_topology
