@@ -29,9 +29,8 @@ BY_OPENNESS = (0.0, 0.3, 1.0, 1.7), (0.0, 1.0, 1.0, 0.25)
 WORST_SPLITS = 4
 SETTLED = 0.1  # a place is, if the splits beside it are absent less often
 # The least sums of the effort times the chance that a jump proposes anything: for each taxon, and for their root.
-SETTLED_JUMPS, OPEN_JUMPS = 0.04, 1.5
+SETTLED_JUMPS, OPEN_JUMPS = 0.07, 2.0
 TYPICAL_WEIGHT = 0.05  # of the whole tree's autocorrelation time, in that of each place
-POWER = 1.3  # above 1, since the worst split decides when a run stops
 
 
 def learn_effort(table: CladeTable, parent: NDArray[np.int32]) -> float:
@@ -53,7 +52,7 @@ def learn_effort(table: CladeTable, parent: NDArray[np.int32]) -> float:
     typical = (variance.sum() + TINY) / ((share * (1.0 - share)).sum() + TINY)
     error, openness = _beside(parent, clade, variance / share / typical), _beside(parent, clade, 1.0 - share)
     slowness = (error + TYPICAL_WEIGHT) / (openness + TYPICAL_WEIGHT)
-    effort = np.clip(slowness**POWER * np.interp(openness, *BY_OPENNESS), LEAST_EFFORT, MOST_EFFORT)
+    effort = np.clip(slowness * np.interp(openness, *BY_OPENNESS), LEAST_EFFORT, MOST_EFFORT)
     _, in_table, own = np.intersect1d(table.key, key, assume_unique=True, return_indices=True)
     table.effort[in_table] = effort[own][:, [INSIDE, OUTSIDE, INSIDE]]
 

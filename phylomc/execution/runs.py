@@ -47,7 +47,7 @@ def team_size(problem: Problem, cores: int) -> int:
 class ThreadedRuns:
     """Runs in threads. With more cores than runs, each run's chains get threads too, or its one chain does."""
 
-    block_seconds = 0.5  # runs wait for each other at the end of each block
+    block_seconds = 1.0  # runs wait for each other at the end of each block
 
     def __init__(self, problem: Problem, seed: int, snapshots: Sequence[Snapshot | None], cores: int) -> None:
         runs = len(snapshots)

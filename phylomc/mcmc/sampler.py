@@ -20,7 +20,7 @@ from phylomc.mcmc.problem import Problem
 from phylomc.mcmc.rounds import POLISH, advance_rungs, optimise
 from phylomc.mcmc.schedule import choose_operators, cumulative_weights, ease_off, head_start
 from phylomc.mcmc.schema import DENSITIES, ChainStates, blank_states, sample_dtype, widths_of
-from phylomc.mcmc.scout import Scout, needs_scout, try_other_places
+from phylomc.mcmc.scout import Scout, needs_scout, search_pace, try_other_places
 from phylomc.mcmc.soundness import require_sound
 from phylomc.mcmc.survey import Survey
 from phylomc.tree.tree import half_edge_count
@@ -99,7 +99,7 @@ class Sampler:
         easing = ease_off(rounds, split_variance) if self.problem.moves is None else 1.0
         self.run.schedule.cumulative[:] = cumulative_weights(self.operators, boost, easing)
         if self.scout:
-            self.scout.easing = easing
+            self.scout.pace = search_pace(self.problem.taxa, easing)
         self._learn_peaks()
 
     def _next_polish(self) -> int:
@@ -129,7 +129,7 @@ class Sampler:
             likelihood = scout.run.chains[0].target.likelihood
             return Probe(scout.problem, self.operators, self.adaptation, run.tunings[0], likelihood, seed)
 
-        survey.review(self.problem.model, cold_states(run.history), rounds, scout.climbs, new_probe)
+        survey.review(self.problem.model, cold_states(run.history), rounds, scout.climbs, new_probe, scout.pace)
         survey.lag = scout.lag_at(run.generation)
         if survey.peaks is not peaks:
             self._learn_peaks()

@@ -26,7 +26,7 @@ HEAD_START = 6.0
 HEAD_START_ROUNDS = 64  # after which it fades
 # Lengths and parameters need about 3,000 rounds. A split with this variance takes as many to reach an error of 0.01.
 BALANCED_VARIANCE = 0.3
-LEAST_EASING = 0.3
+LEAST_EASING = 0.25  # of the moves
 BESIDE_SWEEP = 0.3  # of the weight of `joint`, where `partition_sweep` does most of its work
 
 
@@ -120,17 +120,18 @@ def head_start(rounds: int, taxa: int) -> float:
 
 
 def ease_off(rounds: int, split_variance: float) -> float:
-    """A factor on the moves that keep the topology, so that they are not done long before the splits are precise."""
+    """A factor on the work that does not sharpen the splits, so that it is not done long before they are precise."""
     if rounds < 2 * HEAD_START_ROUNDS or split_variance <= BALANCED_VARIANCE:
         return 1.0
-    return max(BALANCED_VARIANCE / split_variance, LEAST_EASING)
+    return BALANCED_VARIANCE / split_variance
 
 
 def cumulative_weights(operators: Sequence[Operator], boost: float, easing: float = 1.0) -> Floats:
     """`boost` is for the operators that have a head start, and `easing` for those that keep the topology."""
     weights = np.array([operator.weight for operator in operators])
     weights[[operator.has_head_start for operator in operators]] *= boost
-    weights[[operator.move.acts not in (Acts.TOPOLOGY, Acts.EVERYTHING) for operator in operators]] *= easing
+    keeps_topology = [operator.move.acts not in (Acts.TOPOLOGY, Acts.EVERYTHING) for operator in operators]
+    weights[keeps_topology] *= max(easing, LEAST_EASING)
     cumulative = np.cumsum(weights)
     return cumulative / cumulative[-1]
 

@@ -3,9 +3,9 @@
 Its states are never samples. They only join those that `clade_jump` and `leap` learn from, which lets the real chains
 cross to any peak that it found, and weigh it rightly. It makes no adaptive move itself, so its climbs stay varied.
 
-Every other climb scatters the parameters, since they have peaks too. The rest keep the parameters that were reached,
-and start from the tree of a reweighted alignment: plain parsimony leads to the same few peaks again and again. Either
-kind draws another start tree, a few times, rather than climb where it has been before.
+Some climbs scatter the parameters, since they have peaks too; the rest keep those that were reached. Every other one
+starts from the tree of a reweighted alignment: plain parsimony leads to the same few peaks again and again. Each
+draws another start tree, a few times, rather than climb where it has been before.
 """
 
 import math
@@ -34,8 +34,8 @@ CLIMB_ROUNDS = 20
 ASCENT_ROUNDS = 10  # of each climb, before its trees are kept
 ROUNDS_BETWEEN_TREES = 2  # it must divide both, or the kept trees would depend on where the run pauses
 TREES_PER_CLIMB = (CLIMB_ROUNDS - ASCENT_ROUNDS) // ROUNDS_BETWEEN_TREES
-CLIMBS_PER_SCATTER = 2
-EAGER_PACE = 2  # the run's generations for each of the scout's, while its discoveries call for more climbs
+SCATTERED_TAXA = 80  # a larger tree has fewer climbs that scatter, since each takes more evaluations of all of it
+EAGER_SHARE = 0.5  # the scout's generations for each of the run's, while its discoveries call for more climbs
 START_TRIES = 4
 QUICK_CLIMBS = 10  # the first ones, which neither rearrange nor take small bootstrap samples
 FEWEST_CHARACTERS = 100  # in a small one: fewer characters leave more to chance, and less to parsimony's bias
@@ -52,22 +52,26 @@ BOOSTS = {
     "branch_multiplier": 3.0,
 }
 MOST_LEAD, LEAST_LEAD, LEADING_TAXA = 2.0, 1.0, 40  # its rounds for each of the run's at first; fewer on larger trees
+LEAST_PACE = 0.1
+MANY_CHANGES = 25  # on the median branch: then no plain move finds another place, and every climb rearranges
 JITTER = 1.2  # of the parameters, on the log scale
 LONGEST_STRETCH = 10.0  # of a parsimony tree's lengths, which are far too short for saturated sites
 STEEPEST_WEIGHTING = 2.0  # a power, against the characters that vary most
 
 
-def scouted_rounds(rounds: float, taxa: int, easing: float) -> float:
-    """How far the scout has gone when the run has made `rounds`. It leads in the burn-in; then its share dies away.
+def search_pace(taxa: int, easing: float) -> float:
+    """A factor on the run's rounds. On a large tree the search is spread over a run that is going to be long."""
+    return max(easing, min(LEADING_TAXA / taxa, 1.0) ** 2, LEAST_PACE)
 
-    On a large tree, the climbs after the quick ones are spread over a run that is going to be long, as `easing` says.
-    """
-    smallness = min(LEADING_TAXA / taxa, 1.0)
+
+def scouted_rounds(rounds: float, taxa: int, pace: float) -> float:
+    """How far the scout has gone when the run has made `rounds`. It leads in the burn-in; then its share dies away."""
+    lead = max(MOST_LEAD * min(LEADING_TAXA / taxa, 1.0), LEAST_LEAD)
 
     def at_full_pace(rounds: float) -> float:
-        return min(max(MOST_LEAD * smallness, LEAST_LEAD) * rounds, 45.0 * rounds ** (1.0 / 3.0))
+        return min(lead * rounds, 45.0 * rounds ** (1.0 / 3.0))
 
-    return max(min(at_full_pace(rounds), QUICK_CLIMBS * CLIMB_ROUNDS), at_full_pace(rounds * max(easing, smallness)))
+    return max(min(at_full_pace(rounds), QUICK_CLIMBS * CLIMB_ROUNDS), at_full_pace(rounds * pace))
 
 
 def _own_operators(operators: Sequence[Operator]) -> list[Operator]:
@@ -117,7 +121,7 @@ class Scout:
         self.run.chains[0].state.sites = 0  # it is seldom at a peak, so no branch is safe from an NNI
         self.run.history.spacing = NEVER
         self.run.recorder.spacing = ROUNDS_BETWEEN_TREES * self.run.round_length
-        self.easing = 1.0
+        self.pace = 1.0
         self.found = blank_states(widths_of(problem))
 
     @property
@@ -127,7 +131,10 @@ class Scout:
         return [self.found.take(slice(end - TREES_PER_CLIMB, end)) for end in ends]
 
     def lag_at(self, generation: int) -> int:
-        return generation // EAGER_PACE - self.run.generation
+        return self._eager_goal(generation) - self.run.generation
+
+    def _eager_goal(self, generation: int) -> int:
+        return int(generation * EAGER_SHARE * math.sqrt(self.pace))
 
     def keep_up(self, generation: int, climbs: int, lag: int) -> None:
         """Go as far as is due by that generation of the run.
@@ -135,13 +142,13 @@ class Scout:
         Until it has made so many `climbs`, it also goes at a share of the run's pace, `lag` generations behind that.
         """
         run, recorder, climb_length = self.run, self.run.recorder, CLIMB_ROUNDS * self.run.round_length
-        goal = int(scouted_rounds(generation / run.round_length, self.problem.taxa, self.easing) * run.round_length)
-        goal = max(goal, min(climbs * climb_length, generation // EAGER_PACE - lag))
+        goal = int(scouted_rounds(generation / run.round_length, self.problem.taxa, self.pace) * run.round_length)
+        goal = max(goal, min(climbs * climb_length, self._eager_goal(generation) - lag))
         while run.generation < goal:
             climb, done = divmod(run.generation, climb_length)
             if not done:
                 self._set_out(climb)
-            elif climb >= QUICK_CLIMBS and done / run.round_length in REARRANGING_ROUNDS:
+            elif done / run.round_length in REARRANGING_ROUNDS and self._rearranges(climb):
                 try_other_places(self.problem, run)
                 run.is_started = False
             boost = SCATTERED_BOOST if self._scatters(climb) else 1.0
@@ -154,9 +161,13 @@ class Scout:
                 self.found = joined(self.found, recorder.states.rows(last))
             recorder.count = 0
 
+    def _rearranges(self, climb: int) -> bool:
+        lengths = self.run.chains[0].state.tree.length
+        return climb >= QUICK_CLIMBS or self.problem.sites * np.median(lengths) > MANY_CHANGES
+
     def _scatters(self, climb: int) -> bool:
         has_other_trees = self.problem.characters.size > 0 and not self.problem.prior.fixed_topology
-        return climb % CLIMBS_PER_SCATTER == 0 or not has_other_trees
+        return climb % (2 * math.ceil(self.problem.taxa / SCATTERED_TAXA)) == 0 or not has_other_trees
 
     def _set_out(self, climb: int) -> None:
         seed = np.random.SeedSequence(self._seed.entropy, spawn_key=(*self._seed.spawn_key, 2, climb))
@@ -178,7 +189,7 @@ class Scout:
             return start_tree(problem, seed)
         known = split_keys(self.found.parent[TREES_PER_CLIMB - 1 :: TREES_PER_CLIMB])
         for own_seed in seed.spawn(START_TRIES):
-            guide = characters if self._scatters(climb) else reweighted(characters, rng, climb >= QUICK_CLIMBS)
+            guide = reweighted(characters, rng, climb >= QUICK_CLIMBS) if climb % 2 else characters
             tree = parsimony_tree(problem, guide, own_seed)
             if not np.isin(split_keys(unlink(tree).parent[None]), known).all():
                 break

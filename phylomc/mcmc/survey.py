@@ -58,16 +58,26 @@ class Survey:
     work: int = 0  # of the probes, in rounds
 
     def review(
-        self, model: Model, history: ChainStates, rounds: int, climbs: list[ChainStates], probe: Callable[[], Probe]
+        self,
+        model: Model,
+        history: ChainStates,
+        rounds: int,
+        climbs: list[ChainStates],
+        probe: Callable[[], Probe],
+        pace: float = 1.0,
     ) -> None:
-        """`history` is evenly spaced over the run's `rounds`, and `climbs` has the states kept of each."""
+        """`history` is evenly spaced over the run's `rounds`, and `climbs` has the states kept of each.
+
+        The probes get their share of `pace` times those rounds.
+        """
         self.learnt_at = np.append(self.learnt_at, np.full(len(climbs) - len(self.learnt_at), rounds))
         if rounds < FIRST_REVIEW or not climbs:
             return
         discoveries = Discoveries(history, rounds, climbs, self.learnt_at)
         self.wanted, self.discovered_at = discoveries.climbs_wanted, max(self.discovered_at, discoveries.last_round)
+        allowance = int(SHARE * (pace * rounds - FIRST_REVIEW)) - self.work
         if self.reviewed < len(climbs) or len(self.returns):
-            review = _Review(self, Visited(history, model), probe, rounds)
+            review = _Review(self, Visited(history, model), probe, rounds, allowance)
             review.try_rivals()
             review.try_climbs(climbs)
             self.work += review.work
@@ -90,9 +100,10 @@ def _is_same(peaks: Peaks, peak: Peaks) -> NDArray[np.bool_]:
 class _Review:
     """The probing that follows one adaptation."""
 
-    def __init__(self, survey: Survey, visited: Visited, new_probe: Callable[[], Probe], rounds: int) -> None:
-        self._survey, self._visited, self._new_probe = survey, visited, new_probe
-        self._allowance = int(SHARE * (rounds - FIRST_REVIEW)) - survey.work
+    def __init__(
+        self, survey: Survey, visited: Visited, new_probe: Callable[[], Probe], rounds: int, allowance: int
+    ) -> None:
+        self._survey, self._visited, self._new_probe, self._allowance = survey, visited, new_probe, allowance
         self._longest_walk = max(PROBING_ROUNDS, int(PROBING_SHARE * rounds))
         self._probe: Probe | None = None
 

@@ -37,7 +37,7 @@ BRANCH_DRAW = Move(
     "branch_draw",
     propose,
     Acts.LENGTHS,
-    weight=20.0,
+    weight=25.0,
     step=Step(1.0, 0.01, 1.0, acceptance=0.4),
     is_irreducible=False,
     is_learnt=True,

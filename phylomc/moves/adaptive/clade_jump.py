@@ -188,7 +188,7 @@ CLADE_JUMP = Move(
     Acts.TOPOLOGY,
     weight=2.0,
     scratch=new_region,
-    extra=3.0,
+    extra=1.5,
     is_irreducible=False,
     is_learnt=True,
     citation="Höhna & Drummond 2012; Zhang & Matsen 2018",

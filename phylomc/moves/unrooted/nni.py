@@ -28,4 +28,4 @@ def propose(state: State, _: int, step: float) -> float:
     return 0.0
 
 
-NNI = Move("nni", propose, Acts.TOPOLOGY, weight=50.0)
+NNI = Move("nni", propose, Acts.TOPOLOGY, weight=80.0)

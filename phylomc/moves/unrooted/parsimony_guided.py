@@ -82,12 +82,12 @@ def propose_tbr(state: State, _: int, step: float) -> float:
 
 
 _CITATION = "Zhang, Huelsenbeck & Ronquist 2020"
-PARSIMONY_SPR = Move("parsimony_spr", propose_spr, Acts.TOPOLOGY, weight=2.0, extra=0.5, citation=_CITATION)
+PARSIMONY_SPR = Move("parsimony_spr", propose_spr, Acts.TOPOLOGY, weight=2.0, extra=0.2, citation=_CITATION)
 PARSIMONY_TBR = Move(
     "parsimony_tbr",
     propose_tbr,
     Acts.TOPOLOGY,
     weight=0.5,
-    extra=0.1,
+    extra=0.03,
     citation=_CITATION,
 )
