@@ -25,7 +25,7 @@ from phylomc.mcmc.soundness import require_sound
 from phylomc.mcmc.survey import Survey
 from phylomc.tree.tree import half_edge_count
 
-POLISHED_ROUNDS = (1, 4, 16)
+POLISHED_ROUNDS = (1, 3, 9)
 SETTLING_ROUNDS = 32
 PROBES_KEY = 1 << 20  # sets their random numbers apart from those of the chains and the scout
 

@@ -51,7 +51,8 @@ BOOSTS = {
     "branch_window": 5.0,
     "branch_multiplier": 3.0,
 }
-MOST_LEAD, LEAST_LEAD, LEADING_TAXA = 2.0, 1.0, 40  # its rounds for each of the run's at first; fewer on larger trees
+MOST_LEAD, LARGE_LEAD, LEADING_TAXA = 2.0, 1.0, 40  # its rounds for each of the run's at first; fewer on larger trees
+LEAST_LEAD, LEADING_SITES = 0.3, 8000  # and on longer alignments, whose climbs cost several times their rounds
 LEAST_PACE = 0.1
 MANY_CHANGES = 25  # on the median branch: then no plain move finds another place, and every climb rearranges
 JITTER = 1.2  # of the parameters, on the log scale
@@ -64,9 +65,10 @@ def search_pace(taxa: int, easing: float) -> float:
     return max(easing, min(LEADING_TAXA / taxa, 1.0) ** 2, LEAST_PACE)
 
 
-def scouted_rounds(rounds: float, taxa: int, pace: float) -> float:
+def scouted_rounds(rounds: float, problem: Problem, pace: float) -> float:
     """How far the scout has gone when the run has made `rounds`. It leads in the burn-in; then its share dies away."""
-    lead = max(MOST_LEAD * min(LEADING_TAXA / taxa, 1.0), LEAST_LEAD)
+    lead = max(MOST_LEAD * min(LEADING_TAXA / problem.taxa, 1.0), LARGE_LEAD)
+    lead = max(lead * min(LEADING_SITES / problem.sites, 1.0), LEAST_LEAD)
 
     def at_full_pace(rounds: float) -> float:
         return min(lead * rounds, 45.0 * rounds ** (1.0 / 3.0))
@@ -142,7 +144,7 @@ class Scout:
         Until it has made so many `climbs`, it also goes at a share of the run's pace, `lag` generations behind that.
         """
         run, recorder, climb_length = self.run, self.run.recorder, CLIMB_ROUNDS * self.run.round_length
-        goal = int(scouted_rounds(generation / run.round_length, self.problem.taxa, self.pace) * run.round_length)
+        goal = int(scouted_rounds(generation / run.round_length, self.problem, self.pace) * run.round_length)
         goal = max(goal, min(climbs * climb_length, self._eager_goal(generation) - lag))
         while run.generation < goal:
             climb, done = divmod(run.generation, climb_length)
