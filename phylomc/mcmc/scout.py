@@ -191,7 +191,7 @@ class Scout:
             return start_tree(problem, seed)
         known = split_keys(self.found.parent[TREES_PER_CLIMB - 1 :: TREES_PER_CLIMB])
         for own_seed in seed.spawn(START_TRIES):
-            guide = reweighted(characters, rng, climb >= QUICK_CLIMBS) if climb % 2 else characters
+            guide = reweighted(characters, rng, climb >= QUICK_CLIMBS) if climb % 2 and characters.size else characters
             tree = parsimony_tree(problem, guide, own_seed)
             if not np.isin(split_keys(unlink(tree).parent[None]), known).all():
                 break
