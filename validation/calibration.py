@@ -1,14 +1,14 @@
 """Simulation-based calibration (Talts et al. 2018): is the truth just one more draw from each posterior?
 
-    python -m validation.calibration [--replicates 500] [--seed 1] [--wrong-prior]
+    python -m validation.calibration [--cases NAME...] [--replicates 500] [--seed 1] [--wrong-prior]
 
 Each replicate draws a tree, parameters and data from the prior, and runs the default sampler. With --wrong-prior the
-sampler expects trees twice as long as those drawn, and the command must fail.
+sampler expects lengths or clock rates twice those drawn, and the command must fail.
 """
 
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from itertools import pairwise
@@ -18,25 +18,18 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import stats
 
-from phylomc.config import configure
 from phylomc.execution.progress import Progress
 from phylomc.execution.resources import usable_cores
-from phylomc.jobs.simulate import random_tree, simulate_sites
-from phylomc.likelihood.pruning import log_likelihood
 from phylomc.mcmc.sampler import Sampler
 from phylomc.models.columns import columns
 from phylomc.prepare.analysis import Analysis
-from phylomc.prepare.from_config import prepare
 from phylomc.prepare.sampling_problem import make_ready, sampling_problem
-from phylomc.priors.branches import draw_lengths
-from phylomc.priors.families import draw
 from phylomc.summary.autocorrelation import ess, halves, normal_scores
 from phylomc.tree.splits import clade_keys
-from phylomc.tree.tree import Tree, reroot
+from phylomc.tree.tree import taxon_count
+from validation import truths
 from validation.common import FALSE_ALARMS, Finding, conclude, new_parser
 
-TAXA = 6
-SITES = 80
 DRAWS = 15  # that the truth is ranked among
 LEAST_ESS = 20
 SPACING = 100
@@ -47,16 +40,38 @@ SUPPORT = "the tree's clade support"
 
 
 class Case(NamedTuple):
+    draw: Callable[[truths.Settings, bool, np.random.Generator], truths.Truth]
     settings: dict[str, Any]
-    lengths: dict[str, Any]  # their prior; the default's mean tree length of 10 would leave little signal
+    priors: dict[str, Any]  # the default's mean tree length of 10 would leave little signal
     generations: int  # at first
 
 
-HALVES = {"first": f"1-{SITES // 2}", "second": f"{SITES // 2 + 1}-."}
+def gamma(shape: float, rate: float) -> dict[str, Any]:
+    return {"distribution": "gamma", "shape": shape, "rate": rate}
+
+
+HALVES = {"first": f"1-{truths.SITES // 2}", "second": f"{truths.SITES // 2 + 1}-."}
+CLOCK = {"clock_rate": gamma(4, 50), "clock_sd": gamma(2, 4)}
+FOSSIL_RATES = {
+    "diversification": gamma(4, 12),
+    "turnover": {"distribution": "beta", "a": 4, "b": 4},
+    "fossil_fraction": {"distribution": "beta", "a": 4, "b": 4},
+    "sampling_fraction": {"distribution": "fixed", "value": truths.SAMPLING_FRACTION},
+    "origin_age": gamma(12, 4),
+}
 CASES = {
-    "K80": Case({"model": "K80"}, {"distribution": "exponential", "rate": 10}, 40_000),
-    "partitioned GTR+I+G4": Case(
-        {"model": "GTR+I+G4", "partitions": HALVES}, {"distribution": "gamma_dirichlet", "shape": 3, "rate": 2}, 60_000
+    "K80": Case(
+        truths.unrooted, {"model": "K80"}, {"branch_lengths": {"distribution": "exponential", "rate": 10}}, 40_000
+    ),
+    "partitioned": Case(
+        truths.unrooted,
+        {"model": "GTR+I+G4", "partitions": HALVES},
+        {"branch_lengths": {"distribution": "gamma_dirichlet", "shape": 3, "rate": 2}},
+        60_000,
+    ),
+    "coalescent": Case(truths.coalescent, {"model": "K80"}, CLOCK | {"population_size": gamma(4, 2)}, 40_000),
+    "fossils": Case(
+        truths.fossils, {"model": "K80", "tree_prior": "fossilized_birth_death"}, CLOCK | FOSSIL_RATES, 40_000
     ),
 }
 
@@ -66,25 +81,6 @@ class Replicate(NamedTuple):
     clades: list[tuple[float, bool]]  # the probability of each sampled or true clade, and whether it is true
     least_ess: float
     generations: int
-
-
-def analysis_of(case: Case, masks: NDArray[np.uint32]) -> Analysis:
-    rows = {f"t{tip}": "".join("ACGT"[state] for state in np.bitwise_count(row - 1)) for tip, row in enumerate(masks)}
-    config = configure({**case.settings, "datatype": "dna", "priors": {"branch_lengths": case.lengths}})
-    return prepare(config, rows, check_memory=False)
-
-
-def draw_truth(case: Case, rng: np.random.Generator) -> tuple[NDArray[np.float64], Tree, NDArray[np.uint32]]:
-    """Values, a tree and the data, by NumPy code that the sampler does not use."""
-    blank = analysis_of(case, np.ones((TAXA, SITES), np.uint32))
-    values = blank.model.values.copy()
-    for parameter, prior in zip(blank.model.parameters, blank.prior.parameters, strict=True):
-        values[parameter.slots] = draw(prior, rng)
-    assert blank.prior.branch_lengths is not None
-    topology = reroot(random_tree(TAXA, 1.0, rng), 0)
-    tree = Tree(topology.parent, draw_lengths(blank.prior.branch_lengths, TAXA, rng))
-    masks = [simulate_sites(part, values, tree, len(part.patterns.sites), rng) for part in blank.model.components]
-    return values, tree, np.hstack(masks)
 
 
 def sample(analysis: Analysis, generations: int, seed: np.random.SeedSequence) -> tuple[NDArray[np.void], float, int]:
@@ -102,12 +98,14 @@ def sample(analysis: Analysis, generations: int, seed: np.random.SeedSequence) -
 
 
 def quantities(analysis: Analysis, lnl: NDArray, values: NDArray, length: NDArray) -> dict[str, NDArray[np.float64]]:
-    return {"LnL": lnl, "TL": length.sum(axis=1, dtype=np.float64), **columns(analysis.model, values)}
+    of_tree = {"root_age": length[:, 0].astype(np.float64)} if analysis.prior.dating else {}
+    of_tree["TL"] = length[:, len(of_tree) :].sum(axis=1, dtype=np.float64)
+    return {"LnL": lnl, **of_tree, **columns(analysis.model, values)}
 
 
 def clades_of(parent: NDArray[np.int32]) -> list[list[int]]:
     """Each tree's splits, as keys of the side that lacks tip 0."""
-    return clade_keys(parent)[:, TAXA:-1].tolist()
+    return clade_keys(parent)[:, taxon_count(parent.shape[1]) : -1].tolist()
 
 
 def rank(values: NDArray, rng: np.random.Generator) -> float:
@@ -118,17 +116,16 @@ def rank(values: NDArray, rng: np.random.Generator) -> float:
 def replicate(case: Case, is_wrong: bool, seed: np.random.SeedSequence) -> Replicate:
     truth_seed, chain_seed = seed.spawn(2)
     rng = np.random.default_rng(truth_seed)
-    values, tree, masks = draw_truth(case, rng)
-    if is_wrong:
-        case = case._replace(lengths=case.lengths | {"rate": case.lengths["rate"] / 2})
-    analysis = analysis_of(case, masks)
+    analysis, values, tree, log_likelihood = case.draw(case.settings | {"priors": case.priors}, is_wrong, rng)
     kept, least_ess, generations = sample(analysis, case.generations, chain_seed)
 
     draws = kept[np.linspace(0, len(kept) - 1, DRAWS, dtype=int)]
-    truth = {"log_likelihood": log_likelihood(analysis.model, values, tree), "values": values, "length": tree.length}
+    truth = {"log_likelihood": log_likelihood, "values": values, "length": tree.length}
     ranked = quantities(analysis, *(np.concatenate([[value], draws[field]]) for field, value in truth.items()))
     trees = clades_of(np.concatenate([[tree.parent], draws["parent"]]))
     seen = Counter(clade for clades in trees for clade in clades)
+    if case.draw is truths.fossils:
+        ranked["sampled ancestors"] = (np.concatenate([[tree.length], draws["length"]]) == 0).sum(axis=1)
     ranked[SUPPORT] = np.array([sum(seen[clade] for clade in clades) for clades in trees])
 
     counts = Counter(clade for clades in clades_of(kept["parent"]) for clade in clades)
@@ -177,9 +174,11 @@ def judge(replicates: list[Replicate]) -> Iterator[Finding]:
     yield from ((f"{what}, p {p_value:.2g}", p_value >= least_p) for what, p_value in bins)
 
 
-def findings(count: int, seed: int, is_wrong: bool) -> Iterator[Finding]:
+def findings(names: list[str], count: int, seed: int, is_wrong: bool) -> Iterator[Finding]:
     with ProcessPoolExecutor(usable_cores(None)) as pool:
         for number, (name, case) in enumerate(CASES.items()):
+            if name not in names:
+                continue
             seeds = np.random.SeedSequence([seed, number]).spawn(count)
             replicates = list(pool.map(partial(replicate, case, is_wrong), seeds))
             yield from ((f"{name}: {what}", holds) for what, holds in judge(replicates))
@@ -187,11 +186,12 @@ def findings(count: int, seed: int, is_wrong: bool) -> Iterator[Finding]:
 
 def main() -> None:
     parser = new_parser(__doc__)
+    parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
     parser.add_argument("--replicates", type=int, default=500, help="of each model")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--wrong-prior", action="store_true")
     options = parser.parse_args()
-    conclude(findings(options.replicates, options.seed, options.wrong_prior))
+    conclude(findings(options.cases, options.replicates, options.seed, options.wrong_prior))
 
 
 if __name__ == "__main__":

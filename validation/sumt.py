@@ -91,13 +91,20 @@ def compare_trees(folder: Path, summary: Summary) -> Iterator[Finding]:
 
 
 def compare_clock_trees(folder: Path, summary: Summary) -> Iterator[Finding]:
-    """sumt counts rooted clades here, so only what does not depend on the root can be compared."""
-    error = max(np.abs(run.length.sum(axis=1) / run.columns["TL"] - 1).max() for run in summary.runs)
-    yield f"unrooted tree lengths differ from TL by a relative {error:.1e} at most", error <= 1e-5
-    yield (
-        "the clades of a.con.tre are in our consensus",
-        tree_sides(folder / "a.con.tre", summary.taxa) <= set(map(side, summary.consensus.inner)),
-    )
+    """sumt counts rooted clades here, and gives their ages."""
+    ours = {frozenset(clade.side.tolist()): clade for clade in summary.clades}
+    parts = {
+        number: frozenset(tip for tip, mark in enumerate(pattern) if mark == "*")
+        for number, pattern in rows(folder / "a.parts")
+    }
+    counts = {parts[row[0]]: int(row[1]) for row in rows(folder / "a.tstat")}
+    counts = {key: count for key, count in counts.items() if count / summary.sample.trees >= 0.001}
+    our_counts = {key: round(clade.probability * summary.sample.trees) for key, clade in ours.items()}
+    yield f"{len(counts)} rooted clades have the same counts", counts == our_counts
+    heights = [row for row in rows(folder / "a.vstat") if row[0].startswith("height")]
+    means = {parts.get(re.findall(r"\[(\d+)\]", row[0])[0]): float(row[1]) for row in heights}
+    error = max(abs(clade.age.mean / means[key] - 1) for key, clade in ours.items() if clade.age)
+    yield f"mean ages differ by a relative {error:.1e} at most", error <= 1e-4
 
 
 def findings(alignment: Path, generations: int) -> Iterator[Finding]:

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from phylomc.api.sources import Settings, Source, analyse
+from phylomc.api.sources import Settings, Source, analyse, require_undated
 from phylomc.api.trees import TreeLike, given_tree
 from phylomc.execution.progress import Progress
 from phylomc.jobs.loglik import given_log_likelihood
@@ -42,6 +42,7 @@ def loglik(
             data that are impossible on the tree.
     """
     analysis = analyse(source, config, options, check_memory=False)
+    require_undated(analysis, "`loglik`")
     value = given_log_likelihood(analysis.model, given_tree(tree, analysis.taxa)[0])
     Progress(quiet).say("\n".join(texts_of(analysis.notes, without=Topic.MEMORY)))
     return Likelihood(value, analysis.models)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from phylomc.api.outputs import require_free
-from phylomc.api.sources import PathLike, Settings, Source, analyse
+from phylomc.api.sources import PathLike, Settings, Source, analyse, require_undated
 from phylomc.api.trees import TreeLike, given_tree, taxon_namespace, to_dendropy
 from phylomc.compiled import on_compiling
 from phylomc.config import configure
@@ -99,6 +99,7 @@ def ml(
         raise InputError(f"starts: expected a whole number from 1 to 10,000, not {starts!r}")
     models = [model] if isinstance(model, str) or not model else model
     analyses = [analyse(source, config, options | {"model": one or None}, check_memory=False) for one in models]
+    require_undated(analyses[0], "maximum likelihood")
     with noting_inputs() as tree_files:
         topology = None if tree is None else given_tree(tree, analyses[0].taxa)[0]
     folder = None if output is None else user_path(output)

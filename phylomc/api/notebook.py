@@ -25,7 +25,7 @@ _VIEW = """<div class="tex2jax_ignore mathjax_ignore">
 
 
 def result_html(summary: Summary, info: RunInfo | None, folder: Path | None) -> str:
-    tree = consensus_figure(summary).svg()
+    tree = consensus_figure(summary, info.dating if info else None).svg()
     return Template(_VIEW, autoescape=True).render(
         summary=summary, convergence=summary.convergence, info=info, folder=folder, tree=tree, wording=wording
     )

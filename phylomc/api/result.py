@@ -16,9 +16,10 @@ from phylomc.report.text import summary_text
 from phylomc.report.wording import generations_run
 from phylomc.store.info import RunInfo
 from phylomc.summary.consensus import SummaryTree
-from phylomc.summary.parameters import equal_lengths
+from phylomc.summary.parameters import ParameterEstimate, equal_lengths, estimate_parameter
 from phylomc.summary.splits import estimate_splits
 from phylomc.summary.summary import Summary
+from phylomc.tree.hung import ancestor_ages, rooted_tree
 from phylomc.tree.splits import tip_keys
 from phylomc.tree.tree import Tree
 
@@ -42,7 +43,7 @@ class Support(NamedTuple):
 class Result:
     """What the samples say. Burn-in is left out everywhere. Check `converged` first; printing it gives a summary.
 
-    It holds its samples in memory, and keeps no file open. Its trees are unrooted.
+    It holds its samples in memory, and keeps no file open. Time trees are rooted, and all others unrooted.
 
     Attributes:
         converged: Whether every diagnostic passed.
@@ -66,7 +67,7 @@ class Result:
         self.parameters = summary.parameters
 
     def probability(self, clade: Iterable[str]) -> float:
-        """The posterior probability that a branch separates these taxa from the rest.
+        """The posterior probability that a branch separates these taxa from the rest; in a time tree, of their clade.
 
         Args:
             clade: The names or DendroPy taxa on either side of the branch.
@@ -104,22 +105,42 @@ class Result:
         place = np.flatnonzero(estimates.numbers == numbers[0])[0]
         return Support(float(estimates.probability[place]), float(estimates.mcse[place]))
 
+    def age(self, taxa: Iterable[str]) -> ParameterEstimate:
+        """The age of the last common ancestor of some taxa in a time tree, whether or not they form a clade.
+
+        Args:
+            taxa: Names or DendroPy taxa. One gives that tip's age, and all give the root's.
+
+        Returns:
+            Its `mean`, `sd`, `median`, `hpd95`, `mcse`, `ess`, `ess_tail` and `rhat`, over all the sampled trees.
+
+        Raises:
+            InputError: For a name that is not a taxon's, no taxa, or trees without ages.
+        """
+        if not (sample := self._summary.sample).is_rooted:
+            raise InputError("the trees have no ages; give `dates`, `calibrations` or a `clock` for a time tree")
+        tips = 1 + np.flatnonzero(self._members(taxa, may_be_all=True))
+        runs = zip(sample.runs, sample.ages, strict=True)
+        return estimate_parameter([ancestor_ages(run.parent, ages, tips) for run, ages in runs], may_be_constant=True)
+
     def _split_numbers(self, clade: Iterable[str]) -> NDArray[np.int64] | None:
         """Its split's number, or none if it was never sampled. None for a single taxon, which every tree has."""
         inside, keys = self._members(clade), self._summary.sample.keys
+        if self._summary.is_rooted:
+            inside = np.append(False, inside)
         if inside.sum() in (1, len(inside) - 1):
             return None
         away_from_first_tip = inside != inside[0]
         key = np.bitwise_xor.reduce(tip_keys(len(inside))[away_from_first_tip])
         return np.arange(keys.searchsorted(key), keys.searchsorted(key, side="right"))
 
-    def _members(self, clade: Iterable[str]) -> NDArray[np.bool_]:
+    def _members(self, clade: Iterable[str], may_be_all: bool = False) -> NDArray[np.bool_]:
         if isinstance(clade, str) or not isinstance(clade, Iterable):
             raise InputError(f"a clade is a list of taxa, such as {list(self.taxa[:2])}, not {clade!r}")
         names = {str(getattr(taxon, "label", taxon)) for taxon in clade}
         for name in sorted(names.difference(self.taxa)):
             raise InputError(f"'{name}' is not one of the taxa{suggestion(name, self.taxa)}")
-        if len(names) in (0, len(self.taxa)):
+        if not names or (len(names) == len(self.taxa) and not may_be_all):
             raise InputError("a clade holds some of the taxa, but not all")
         return np.array([taxon in names for taxon in self.taxa])
 
@@ -132,7 +153,8 @@ class Result:
     def consensus(self) -> "dendropy.Tree":
         """The majority-rule consensus, with median branch lengths.
 
-        An inner node's label is its probability; each node also has the annotations `probability` and `mcse`.
+        An inner node's label is its probability; each node also has the annotations `probability` and `mcse`, and in a
+        time tree `age` and `age_hpd95`.
         """
         return self._annotated(self._summary.consensus)
 
@@ -158,6 +180,11 @@ class Result:
             node.annotations.add_new("mcse", branch.mcse)
             if node.is_internal():
                 node.label = f"{branch.probability:.3f}"
+        for node, age in zip(nodes, [*(branch.age for branch in estimate.branches), estimate.root_age], strict=True):
+            if age:
+                node.annotations.add_new("age", age.median)
+                node.annotations.add_new("age_hpd95", [age.low, age.high])
+        tree.is_rooted = self._summary.is_rooted
         return tree
 
     def trees(self, count: int | None = None) -> "dendropy.TreeList":
@@ -179,7 +206,8 @@ class Result:
             raise InputError(f"count: expected a whole number of at least 1, not {count!r}")
         rows = [row for run in self._summary.sample.runs for row in zip(run.parent, run.length, strict=True)]
         count = min(count or len(rows), len(rows))
-        return tree_list([Tree(*rows[number * len(rows) // count]) for number in range(count)], self.taxon_namespace)
+        tree = rooted_tree if self._summary.is_rooted else Tree
+        return tree_list([tree(*rows[number * len(rows) // count]) for number in range(count)], self.taxon_namespace)
 
     @cached_property
     def traces(self) -> dict[str, NDArray[np.float64]]:

@@ -52,7 +52,7 @@ def summarize(
         overwrite: Replace summaries that are already there.
 
     Returns:
-        The samples and their summaries. Rooted trees are summarised as unrooted.
+        The samples and their summaries. Rooted trees are summarised as time trees.
 
     Raises:
         InputError: For files that cannot be read or are not runs of one analysis, a value out of range, or a mistake in

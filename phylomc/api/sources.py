@@ -29,6 +29,11 @@ def analyse(source: Source, config: Settings | None, options: Mapping[str, Any],
     return replace(analysis, inputs=tuple(inputs))
 
 
+def require_undated(analysis: Analysis, job: str) -> None:
+    if analysis.prior.dating:
+        raise InputError(f"{job} has no clock, but the settings ask for a time tree; leave those out, or use `run`")
+
+
 def resolve(source: Source, config: Settings | None, options: Mapping[str, Any]) -> tuple[Config, Any]:
     """The settings, with `options` over those of `config`; and the alignment, if it is in memory."""
     if source is None or isinstance(source, list | tuple):

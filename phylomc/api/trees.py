@@ -15,14 +15,16 @@ if TYPE_CHECKING:
 TreeLike: TypeAlias = "str | os.PathLike[str] | dendropy.Tree"
 
 
-def given_tree(tree: TreeLike, taxa: Sequence[str] | None = None) -> tuple[Tree, tuple[str, ...]]:
+def given_tree(
+    tree: TreeLike, taxa: Sequence[str] | None = None, keeps_root: bool = False
+) -> tuple[Tree, tuple[str, ...]]:
     """From a file, Newick text (which ends in a semicolon) or a DendroPy tree. Also the names of its tips."""
     if hasattr(tree, "seed_node"):
         tree = tree.as_string(schema="newick", suppress_rooting=True, preserve_spaces=True)  # type: ignore[union-attr]
     if isinstance(tree, str) and tree.rstrip().endswith(";"):
-        return parse_named_tree(tree, taxa)
+        return parse_named_tree(tree, taxa, keeps_root=keeps_root)
     if isinstance(tree, str | os.PathLike):
-        return read_named_tree(user_path(tree), taxa)
+        return read_named_tree(user_path(tree), taxa, keeps_root)
     raise InputError(f"a tree must be a file, Newick text or a DendroPy Tree, not a {type(tree).__name__}")
 
 
@@ -33,7 +35,7 @@ def taxon_namespace(taxa: Sequence[str]) -> "dendropy.TaxonNamespace":
 
 
 def dendropy_nodes(tree: Tree, taxa: "dendropy.TaxonNamespace") -> tuple["dendropy.Tree", list["dendropy.Node"]]:
-    """The unrooted tree, and its nodes by number."""
+    """The tree, which is rooted if its base has two children, and its nodes by number."""
     import dendropy
 
     tips = tree.taxa
@@ -41,7 +43,7 @@ def dendropy_nodes(tree: Tree, taxa: "dendropy.TaxonNamespace") -> tuple["dendro
     for node, above, length in zip(nodes[:-1], tree.parent.tolist(), tree.length.tolist(), strict=False):
         nodes[above].add_child(node)
         node.edge.length = length
-    return dendropy.Tree(seed_node=nodes[-1], taxon_namespace=taxa, is_rooted=False), nodes
+    return dendropy.Tree(seed_node=nodes[-1], taxon_namespace=taxa, is_rooted=len(nodes[-1].child_nodes()) == 2), nodes
 
 
 def to_dendropy(tree: Tree, taxa: "dendropy.TaxonNamespace") -> "dendropy.Tree":

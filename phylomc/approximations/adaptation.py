@@ -11,4 +11,5 @@ class Adaptation(Struct):
 
     clades: CladeTable
     blocks: tuple[Block, ...]
+    tree_block: Block  # the parameters of a time tree's prior
     peaks: PeakTable

@@ -4,12 +4,13 @@
 """
 
 import math
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from phylomc.compiled import Floats, Ints, Struct, entry, kernel
-from phylomc.models.kinds import PARTITION_RATES
+from phylomc.models.kinds import CLOCK_RATE, CLOCK_SD, CLOCK_VARIANCE, ORIGIN_AGE, PARTITION_RATES
 from phylomc.models.model import ABSENT, Model, Parameter
 from phylomc.models.transforms import coordinate_count, from_coordinates, to_coordinates
 
@@ -38,12 +39,14 @@ class Draws(NamedTuple):
 def group_parameters(model: Model) -> list[list[Parameter]]:
     """By the partitions that share them, so that moving a group recomputes no other partition.
 
-    The first group is for all partitions and for the global parameters, and may be empty.
+    The first group is for all partitions and for the global parameters, and may be empty. Those of a time tree's
+    prior are in none: moving them takes no pruning.
     """
     all_partitions = frozenset(component.partition for component in model.components)
     groups: dict[frozenset[int], list[Parameter]] = {all_partitions: []}
     for parameter in model.parameters:
-        groups.setdefault(frozenset(parameter.partitions) or all_partitions, []).append(parameter)
+        if not parameter.declaration.is_temporal:
+            groups.setdefault(frozenset(parameter.partitions) or all_partitions, []).append(parameter)
     return list(groups.values())
 
 
@@ -54,26 +57,38 @@ def free_shares(model: Model) -> dict[int, int]:
     return {part.partition: part.rate_share for part in model.components if part.rate_share != ABSENT}
 
 
+def tree_prior_parameters(model: Model) -> list[Parameter]:
+    others = (CLOCK_RATE, CLOCK_SD, CLOCK_VARIANCE, ORIGIN_AGE)
+    return [each for each in model.parameters if each.declaration.is_temporal and each.declaration not in others]
+
+
+def new_block(
+    parameters: Sequence[Parameter],
+    has_length: bool = False,
+    own_shares: Iterable[int] = (),
+    all_shares: Iterable[int] = (),
+) -> Block:
+    size = 1 + sum(parameter.degrees_of_freedom for parameter in parameters)
+    return Block(
+        start=np.array([parameter.start for parameter in parameters], np.int64),
+        size=np.array([parameter.size for parameter in parameters], np.int64),
+        support=np.array([parameter.support for parameter in parameters], np.int64),
+        has_length=has_length,
+        own_shares=np.array(sorted(set(own_shares)), np.int64),
+        all_shares=np.array(sorted(set(all_shares)), np.int64),
+        mean=np.zeros(size),
+        factor=np.eye(size),
+        leaps=np.zeros((0, 1)),
+    )
+
+
 def new_blocks(model: Model, free_lengths: bool) -> tuple[Block, ...]:
     """One for each group. The first also has the tree length, which trades off against the rates."""
     blocks: list[Block] = []
     shares = free_shares(model)
     for parameters in group_parameters(model):
-        partitions = parameters[0].partitions if blocks else shares
-        size = 1 + sum(parameter.degrees_of_freedom for parameter in parameters)
-        blocks.append(
-            Block(
-                start=np.array([parameter.start for parameter in parameters], np.int64),
-                size=np.array([parameter.size for parameter in parameters], np.int64),
-                support=np.array([parameter.support for parameter in parameters], np.int64),
-                has_length=free_lengths and not blocks,
-                own_shares=np.array(sorted({shares[own] for own in partitions if own in shares}), np.int64),
-                all_shares=np.array(sorted(set(shares.values())), np.int64),
-                mean=np.zeros(size),
-                factor=np.eye(size),
-                leaps=np.zeros((0, 1)),
-            )
-        )
+        own_shares = [shares[own] for own in (parameters[0].partitions if blocks else shares) if own in shares]
+        blocks.append(new_block(parameters, free_lengths and not blocks, own_shares, shares.values()))
     return tuple(blocks)
 
 

@@ -15,6 +15,7 @@ class Lookup(Struct):
     subsplit: Ints
     context: Ints
     half: Ints  # for each clade in the table, a half-edge that had it when last seen
+    follows_time_tree: bool = False  # whether it is up to date with one; see `timed_lookup`
 
 
 def new_lookup(tree: LinkedTree, table: CladeTable) -> Lookup:

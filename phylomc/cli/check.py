@@ -2,11 +2,11 @@
 
 import json
 from dataclasses import asdict
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from phylomc.cli.options import AsJson, ModelString, Source
+from phylomc.cli.options import AsJson, ClockName, DatePattern, Dates, ModelString, Source, TreePriorName
 
 WithTiming = Annotated[
     bool | None,
@@ -14,9 +14,19 @@ WithTiming = Annotated[
 ]
 
 
-def check(source: Source, model: ModelString = None, as_json: AsJson = False, timing: WithTiming = None) -> None:
+def check(
+    source: Source,
+    model: ModelString = None,
+    dates: Dates = None,
+    date_pattern: DatePattern = None,
+    clock: ClockName = None,
+    tree_prior: TreePriorName = None,
+    as_json: AsJson = False,
+    timing: WithTiming = None,
+) -> None:
     """Read the data and settings, and report what a run would analyse."""
     from phylomc.api import check as api
 
-    preflight = api.check(source, model=model, timing=not as_json if timing is None else timing)
+    options: dict[str, Any] = {"dates": dates, "date_pattern": date_pattern, "clock": clock, "tree_prior": tree_prior}
+    preflight = api.check(source, model=model, timing=not as_json if timing is None else timing, **options)
     print(json.dumps(asdict(preflight), indent=1) if as_json else preflight)

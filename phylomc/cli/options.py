@@ -12,6 +12,10 @@ if TYPE_CHECKING:
 
 Source = Annotated[Path, typer.Argument(metavar="ALIGNMENT|CONFIG", help="An alignment, or a YAML config.")]
 ModelString = Annotated[str | None, typer.Option(help="A model such as GTR+G4.")]
+Dates = Annotated[Path | None, typer.Option(help="A table of the taxa's dates or ages, for a time tree.")]
+DatePattern = Annotated[str | None, typer.Option(help="A regular expression that finds the date in each name.")]
+ClockName = Annotated[str | None, typer.Option(help="strict, relaxed, gamma, igr or autocorrelated.")]
+TreePriorName = Annotated[str | None, typer.Option(help="A prior on time trees, such as coalescent or yule.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON alone.")]
 Out = Annotated[Path | None, typer.Option("--out", help="The output folder.")]
 Seed = Annotated[int | None, typer.Option("--seed", help="The same seed gives the same samples.")]

@@ -8,7 +8,10 @@ from typing import Annotated, Any
 import typer
 
 from phylomc.cli.options import (
+    ClockName,
     Cores,
+    DatePattern,
+    Dates,
     ModelString,
     Out,
     Overwrite,
@@ -17,6 +20,7 @@ from phylomc.cli.options import (
     TlsCaFile,
     TlsCert,
     TlsKey,
+    TreePriorName,
     scheduler_from,
 )
 from phylomc.errors import InputError
@@ -28,6 +32,10 @@ def run(
         typer.Argument(metavar="ALIGNMENT|CONFIG...", help="An alignment or a YAML config. Several make a batch."),
     ],
     model: ModelString = None,
+    dates: Dates = None,
+    date_pattern: DatePattern = None,
+    clock: ClockName = None,
+    tree_prior: TreePriorName = None,
     output: Out = None,
     seed: Seed = None,
     cores: Cores = None,
@@ -45,6 +53,7 @@ def run(
 ) -> None:
     """Sample the posterior until it converges, and summarise it. The same command resumes a stopped run."""
     options: dict[str, Any] = {"model": model, "output": output, "seed": seed, "cores": cores, "config": config}
+    options |= {"dates": dates, "date_pattern": date_pattern, "clock": clock, "tree_prior": tree_prior}
     options |= {"generations": generations, "precision": precision, "max_seconds": max_seconds}
     options |= {"overwrite": overwrite, "scheduler": scheduler_from(scheduler, tls_ca_file, tls_cert, tls_key)}
     if len(sources) > 1:

@@ -61,3 +61,9 @@ def gamma(rng: Generator, shape: float) -> float:
         cube = root * root * root
         if root > 0.0 and math.log(uniform(rng)) < 0.5 * z * z + centre * (1.0 - cube + math.log(cube)):
             return centre * cube
+
+
+@kernel
+def log_gamma(rng: Generator, shape: float) -> float:
+    """The log of such a draw, for any shape. With a small one the draw itself would underflow."""
+    return math.log(gamma(rng, shape + 1.0)) + math.log(uniform(rng)) / shape

@@ -6,8 +6,9 @@ from typing import Any
 from phylomc.config.values import keyed, keyword, moderate_number, shown
 from phylomc.data.text import blame, suggestion
 from phylomc.errors import InputError
-from phylomc.models.kinds import KINDS, Parts, Support
+from phylomc.models.kinds import KINDS, ORIGIN_AGE, SAMPLING_FRACTION, Parts, Support
 from phylomc.priors import Prior
+from phylomc.priors.dating import ROOT_AGE
 
 PriorSettings = dict[str, Any]  # `distribution`, and that family's arguments by their standard names
 
@@ -16,11 +17,14 @@ ARGUMENTS = {
     "gamma": ("shape", "rate"),
     "lognormal": ("mu", "sigma"),
     "normal": ("mu", "sigma"),
+    "truncated_normal": ("mu", "sigma"),
     "uniform": ("lower", "upper"),
     "beta_prime": ("a", "b"),
     "beta": ("a", "b"),
     "dirichlet": ("concentration",),
     "gamma_dirichlet": ("shape", "rate", "concentration", "inner_ratio"),
+    "soft_uniform": ("lower", "upper"),
+    "soft_maximum": ("lower", "upper"),
     "fixed": ("value",),
 }
 
@@ -33,7 +37,9 @@ DEFAULT_PRIORS: dict[str, PriorSettings] = {
         "concentration": 1,
         "inner_ratio": 1,
     },
+    ROOT_AGE: dict(ORIGIN_AGE.default_prior),
 } | {name: dict(kind.default_prior) for name, kind in KINDS.items()}
+TEMPORAL_PRIORS = (ROOT_AGE, *(name for name, kind in KINDS.items() if kind.is_temporal))
 
 KIND_ALIASES = {"brlens": "branch_lengths"} | {alias: name for name, kind in KINDS.items() for alias in kind.aliases}
 
@@ -44,6 +50,10 @@ _FAMILIES_FOR = {
     Support.SIMPLEX: ("dirichlet",),
     Support.REAL: ("normal", "uniform"),
 }
+_AGE_FAMILIES = ("normal", "uniform", "soft_uniform", "soft_maximum", "lognormal", "gamma", "exponential")
+_OFFSET_FAMILIES = ("truncated_normal", "exponential", "gamma", "lognormal", "beta_prime")
+_NORMALS = ("normal", "truncated_normal")
+_NORMAL_SPELLINGS = {"mean": "mu", "sd": "sigma"}
 _FAMILY_SPELLINGS = {family.replace("_", ""): family for family in ARGUMENTS} | {"exp": "exponential"}
 _OPTIONAL = {"gamma_dirichlet": {"concentration": 1.0, "inner_ratio": 1.0}, "dirichlet": {"concentration": 1.0}}
 _FREQUENCY_SLACK = 0.01  # for rounding
@@ -68,12 +78,16 @@ def parameter_kind(name: str, kinds: tuple[str, ...]) -> str:
 
 
 def _support(kind: str) -> Support:
-    return Support.POSITIVE if kind == "branch_lengths" else KINDS[kind].support
+    return KINDS[kind].support if kind in KINDS else Support.POSITIVE
 
 
 def families_for(kind: str) -> tuple[str, ...]:
     if kind == "branch_lengths":
         return ("gamma_dirichlet", *_POSITIVE_FAMILIES, "fixed")
+    if kind in (ROOT_AGE, ORIGIN_AGE.name):
+        return (*_AGE_FAMILIES, "truncated_normal", "fixed")
+    if kind in TEMPORAL_PRIORS and _support(kind) is not Support.PROPORTION:  # these need not be normalised
+        return ("normal", *_POSITIVE_FAMILIES, "fixed")
     return (*_FAMILIES_FOR[_support(kind)], "fixed")
 
 
@@ -94,6 +108,11 @@ def check_prior(kind: str, value: Any) -> PriorSettings:
             if "rate" in given:
                 raise InputError(f"give {family} a rate or a {inverse}, not both")
             given["rate"] = 1 / _argument(_support(kind), inverse, given.pop(inverse))
+    for spelling, name in _NORMAL_SPELLINGS.items() if family in _NORMALS else ():
+        if spelling in given and name not in given:
+            given[name] = given.pop(spelling)
+    if "offset" in given and family in _OFFSET_FAMILIES and kind != "branch_lengths":
+        names = (*names, "offset")
     given = _OPTIONAL.get(family, {}) | given
     takes = f"{family} takes {', '.join(names) or 'no arguments here'}".replace("rate", "rate (or scale)")
     for name in given.keys() - set(names):
@@ -109,7 +128,7 @@ def to_prior(settings: PriorSettings, size: int = 1) -> Prior:
     """The prior on a parameter with `size` values."""
     family = settings["distribution"]
     if family != "dirichlet":
-        return Prior(family, tuple(float(settings[name]) for name in ARGUMENTS[family]))
+        return Prior(family, tuple(float(settings[name]) for name in ARGUMENTS[family]), settings.get("offset", 0.0))
     concentration = settings["concentration"]
     if not isinstance(concentration, list):
         return Prior(family, (float(concentration),) * size)
@@ -124,7 +143,7 @@ def _argument(support: Support, name: str, value: Any) -> Any:
     with blame(name):
         parsed = moderate_number(value)
         may_be_negative = name == "mu" or (support is Support.REAL and name in ("lower", "upper", "value"))
-        may_be_zero = name == "lower" or (support is Support.PROPORTION and name == "value")
+        may_be_zero = name in ("lower", "offset") or (support is Support.PROPORTION and name == "value")
         if not may_be_negative and (parsed < 0 or (parsed == 0 and not may_be_zero)):
             raise InputError(f"must be {'at least' if may_be_zero else 'greater than'} 0, not {parsed:g}")
     return parsed
@@ -132,9 +151,16 @@ def _argument(support: Support, name: str, value: Any) -> Any:
 
 def _check_range(kind: str, settings: PriorSettings) -> None:
     support = _support(kind)
-    if settings["distribution"] == "uniform" and settings["lower"] >= settings["upper"]:
+    if "lower" in settings and settings["lower"] >= settings["upper"]:
         raise InputError("lower must be less than upper")
-    if support is Support.PROPORTION and (settings.get("upper", 0) > 1 or settings.get("value", 0) >= 1):
+    if settings["distribution"] == "soft_uniform" and not settings["lower"]:
+        raise InputError("a soft lower bound must be above 0; soft_maximum has none")
+    if settings["distribution"] in _NORMALS and support is Support.POSITIVE and settings["mu"] <= 0:
+        raise InputError("the mean must be greater than 0")
+    if kind == SAMPLING_FRACTION.name and "value" in settings:
+        if not 0 < settings["value"] <= 1:
+            raise InputError("the value must be above 0, and at most 1")
+    elif support is Support.PROPORTION and (settings.get("upper", 0) > 1 or settings.get("value", 0) >= 1):
         raise InputError("a proportion cannot reach past 1")
     if support is Support.SIMPLEX and settings["distribution"] == "fixed":
         if not isinstance(settings["value"], list) or len(settings["value"]) < 2:

@@ -6,7 +6,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
-from phylomc.config.priors import PriorSettings, check_priors, parameter_kind
+from phylomc.config import dating
+from phylomc.config.priors import TEMPORAL_PRIORS, PriorSettings, check_priors, parameter_kind
 from phylomc.config.values import (
     Count,
     Fraction,
@@ -25,9 +26,11 @@ from phylomc.config.values import (
     words,
 )
 from phylomc.data.alphabets import DATATYPE_NAMES, DataType
+from phylomc.data.names import check_name
 from phylomc.data.text import suggestion
 from phylomc.errors import InputError
 from phylomc.models.kinds import KINDS
+from phylomc.priors.dating import Clock, TreePrior
 
 Priors = Annotated[dict[str, PriorSettings], BeforeValidator(check_priors)]
 Links = dict[str, Literal["all"] | tuple[tuple[str, ...], ...]]
@@ -117,6 +120,23 @@ class PartitionConfig(Section):
         return priors
 
 
+class CalibrationConfig(Section):
+    taxa: Words
+    age: Annotated[PriorSettings, BeforeValidator(dating.age_prior)]
+    stem: bool = False
+    name: Annotated[str, Field(coerce_numbers_to_str=True)] | None = None
+
+    @model_validator(mode="after")
+    def _printable_name(self) -> "CalibrationConfig":
+        check_name(self.name or "")
+        return self
+
+
+class SkygridConfig(Section):
+    intervals: Annotated[Count, Field(ge=2, le=200)] = 20
+    cutoff: Moderate | None = None
+
+
 class Config(Section):
     """None stands for "not given": the alignment file's own setting applies, or else the default."""
 
@@ -135,6 +155,17 @@ class Config(Section):
     constraints: dict[str, Words] | None = None
     topology: TreeSource | None = None
     start_tree: TreeSource | None = None
+    dates: Annotated[Path | dict[str, str], BeforeValidator(dating.dates_by_taxon)] | None = None
+    date_pattern: str | None = None
+    age_pattern: str | None = None
+    time_unit: str | None = None
+    clock: Annotated[Clock, BeforeValidator(dating.clock_name)] | None = None
+    clocks: Annotated[Literal["shared", "each"] | dict[str, Words], BeforeValidator(dating.clock_groups)] | None = None
+    tree_prior: Annotated[TreePrior, BeforeValidator(dating.tree_prior_name)] | None = None
+    calibrations: tuple[CalibrationConfig, ...] | None = None
+    rate_shifts: Annotated[dict[str, tuple[Moderate, ...]], BeforeValidator(dating.shifts_by_kind)] | None = None
+    sampling: Annotated[Literal["random", "diversified"], Keyword] | None = None
+    skygrid: SkygridConfig | None = None
     consensus: Annotated[Literal["majority", "all_compatible"], Keyword] = "majority"
     mrbayes_block: bool = True
     assumptions: bool = True
@@ -145,6 +176,24 @@ class Config(Section):
     @property
     def alignment_files(self) -> tuple[Path, ...]:
         return (self.alignment,) if isinstance(self.alignment, Path) else self.alignment or ()
+
+    @property
+    def is_timed(self) -> bool:
+        """Whether anything asks for a time tree."""
+        return any(getattr(self, key) for key in dating.TIME_KEYS) or not self.priors.keys().isdisjoint(TEMPORAL_PRIORS)
+
+    @property
+    def skygrid_settings(self) -> SkygridConfig:
+        return self.skygrid or SkygridConfig()
+
+    @field_validator("calibrations", mode="before")
+    @classmethod
+    def _calibrations_by_name(cls, value: Any) -> Any:
+        if not isinstance(value, Mapping):
+            return value
+        if "taxa" in value or not all(isinstance(entry, Mapping) for entry in value.values()):
+            return [value]
+        return [{**entry, "name": name} for name, entry in value.items()]
 
     @field_validator("datatype", mode="before")
     @classmethod
@@ -198,6 +247,10 @@ class Config(Section):
             raise InputError("give `topology` (fixed) or `start_tree` (free to change), not both")
         if self.priors.get("branch_lengths", {}).get("distribution") == "fixed" and not self.topology:
             raise InputError("fixed branch lengths need `topology`, a tree file that gives them")
+        if self.is_timed and "branch_lengths" in self.priors:
+            raise InputError("a time tree's branch lengths follow from its ages and rates, so they take no prior")
+        if len([source for source in (self.dates, self.date_pattern, self.age_pattern) if source]) > 1:
+            raise InputError("give only one of `dates`, `date_pattern` and `age_pattern`")
         return self
 
 
@@ -213,7 +266,7 @@ def _advice(key: str, section: type[Section]) -> str:
     for place, home in homes.items():
         if meant in home.model_fields:
             return f"; '{meant}' belongs {place}"
-    if key in KINDS or key == "branch_lengths":
+    if key in KINDS or key in ("branch_lengths", *TEMPORAL_PRIORS):
         return "; it belongs under `priors`"
     if ":" in key:
         return "; a colon needs a space after it"

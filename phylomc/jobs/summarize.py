@@ -41,6 +41,8 @@ def summarize_files(
     info = _info([run.trees for run in files])
     first = read_runs(files[0])
     tips = [_tip(name, first.taxa) for name in outgroup] or (info.outgroup if info else [])
+    if outgroup and first.is_rooted:
+        raise InputError(f"the trees have roots of their own, so they cannot be drawn from an {argument('outgroup')}")
     stored = [first, *(read_runs(run, first.taxa) for run in files[1:])]
     _check_alike(files, stored)
     runs = [run for own in stored for run in own.runs]
@@ -53,7 +55,7 @@ def summarize_files(
     constant = [name for name in runs[0].columns if _is_rightly_constant(name, runs, burnin, first.log.lists_fixed)]
     summary = summarize(first.taxa, runs, burnin, precision, tips, constant)
     notes = _notes(files, first, constant, [*first.log.unread, *undefined])
-    return replace(summary, notes=notes, is_from_rooted=first.is_rooted), None
+    return replace(summary, notes=notes), None
 
 
 def _check_alike(files: Sequence[RunFiles], stored: Sequence[StoredRuns]) -> None:
@@ -106,7 +108,7 @@ def _is_rightly_constant(name: str, runs: Sequence[RunSamples], burnin: float, l
 def _notes(files: Sequence[RunFiles], first: StoredRuns, constant: list[str], unread: list[str]) -> tuple[str, ...]:
     notes = []
     if first.is_rooted:
-        notes.append("The trees are rooted, and are summarised as unrooted, with branch lengths in their own units.")
+        notes.append("The trees are rooted, so they are summarised as time trees, with ages before the youngest tip.")
     if logs := [run.log.name for run in files if run.log]:
         notes.append(f"Parameters are from {listing(logs, 4)}.")
     else:

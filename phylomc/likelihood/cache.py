@@ -67,6 +67,7 @@ class Part(Struct):
 
 class Cache(Struct):
     part: Part
+    lengths: int  # as in `Component`
     process: Process
     buffers: Buffers
     blocks: int

@@ -15,9 +15,9 @@ from phylomc.likelihood.layout import Shard, class_maps_kept, new_cache, new_sha
 from phylomc.likelihood.middle import keep_records
 from phylomc.likelihood.rooting import Rooting, follow_topology, new_rooting
 from phylomc.likelihood.slots import settle
-from phylomc.likelihood.team import Team, evaluate_caches, new_team
+from phylomc.likelihood.team import Team, evaluate_caches, new_team, tree_of
 from phylomc.models.model import ABSENT, Model
-from phylomc.tree.linked import LinkedTree
+from phylomc.tree.linked import LinkedTree, is_all_edited
 
 
 class Likelihood(Struct):
@@ -25,6 +25,7 @@ class Likelihood(Struct):
     caches: tuple[Cache, ...]  # for each shard
     rooting: Rooting
     team: Team
+    trees: tuple[LinkedTree, ...]  # by `Component.lengths`, if any is above 0; the first is the one that calls give
 
 
 def new_likelihood(model: Model, dtype: DTypeLike, shards: Sequence[Shard] = ()) -> Likelihood:
@@ -33,22 +34,26 @@ def new_likelihood(model: Model, dtype: DTypeLike, shards: Sequence[Shard] = ())
     parts, rooting = tuple(Part(rate_share=each.rate_share) for each in model.components), new_rooting(taxa)
     shards = shards or new_shards(model, dtype, may_cut=False)
     caches = tuple(new_cache(model, shard, parts[shard.number], dtype, class_maps) for shard in shards)
-    return Likelihood(parts=parts, caches=caches, rooting=rooting, team=new_team(caches, rooting, taxa))
+    team = new_team(caches, rooting, taxa)
+    return Likelihood(parts=parts, caches=caches, rooting=rooting, team=team, trees=team.other_trees)
 
 
 @kernel
 def _evaluate(likelihood: Likelihood, tree: LinkedTree, values: Floats, values_edited: bool, afresh: bool) -> float:
     team, result = likelihood.team, 0.0
     team.caches, team.rooting, team.tree, team.values = likelihood.caches, likelihood.rooting, tree, values
-    team.values_edited, team.afresh = values_edited, afresh
-    if values_edited or afresh:
+    team.other_trees, team.values_edited, team.afresh = likelihood.trees, values_edited, afresh
+    may_use_middle = values_edited or afresh or is_all_edited(tree)
+    for other in likelihood.trees[1:]:
+        may_use_middle |= is_all_edited(other)
+    if may_use_middle:
         follow_topology(likelihood.rooting, tree)
     evaluate_caches(team)
     for cache in likelihood.caches:
         cache.part.proposed = 0.0 if cache.is_evaluated else cache.part.log_likelihood
     for cache in likelihood.caches:
         if cache.is_evaluated:
-            cache.part.proposed += conditioned(cache, tree, cache.result)
+            cache.part.proposed += conditioned(cache, tree_of(team, cache), cache.result)
     for part in likelihood.parts:
         result += part.proposed
     return result
@@ -57,7 +62,7 @@ def _evaluate(likelihood: Likelihood, tree: LinkedTree, values: Floats, values_e
 @kernel
 def evaluate_edits(likelihood: Likelihood, tree: LinkedTree, values: Floats, values_edited: bool) -> float:
     """The log likelihood after the edits in the tree's journal, and any to the values."""
-    return _evaluate(likelihood, tree, values, values_edited, tree.edits == len(tree.across))
+    return _evaluate(likelihood, tree, values, values_edited, False)
 
 
 @kernel

@@ -173,6 +173,7 @@ def new_cache(model: Model, shard: Shard, part: Part, dtype: DTypeLike, class_ma
     buffers.blocks[scratch : scratch + table.size] = table
     return Cache(
         part=part,
+        lengths=component.lengths,
         process=new_process(component, len(model.values), dtype),
         buffers=buffers,
         blocks=blocks,

@@ -17,7 +17,7 @@ from phylomc.likelihood.cache import Cache, follow_model
 from phylomc.likelihood.focus import evaluate_at_focus
 from phylomc.likelihood.middle import evaluate_at_middle
 from phylomc.likelihood.rooting import Rooting
-from phylomc.tree.linked import LinkedTree, unjoined
+from phylomc.tree.linked import LinkedTree, is_all_edited, unjoined
 
 LINE = 16  # counters are this far apart, so that cores do not fight over a line of memory
 POSTED, DONE, IS_OPEN, CLAIMS = (LINE * index for index in range(4))
@@ -34,21 +34,28 @@ class Team(Struct):
     caches: tuple[Cache, ...]  # with the rest, of the job in hand
     rooting: Rooting
     tree: LinkedTree
+    other_trees: tuple[LinkedTree, ...]
     values: Floats
     values_edited: bool = False
     afresh: bool = False
 
 
 def new_team(caches: tuple[Cache, ...], rooting: Rooting, taxa: int) -> Team:
-    counters = np.zeros(CLAIMS + LINE * len(caches), np.int64)
+    counters, tree = np.zeros(CLAIMS + LINE * len(caches), np.int64), unjoined(taxa)
     return Team(
         counters=counters,
         cache_count=len(caches),
         caches=caches,
         rooting=rooting,
-        tree=unjoined(taxa),
+        tree=tree,
+        other_trees=(tree,),
         values=np.zeros(0),
     )
+
+
+@kernel
+def tree_of(team: Team, cache: Cache) -> LinkedTree:
+    return team.other_trees[cache.lengths] if cache.lengths else team.tree
 
 
 @kernel
@@ -56,12 +63,14 @@ def _evaluate(team: Team, cache: Cache) -> None:
     if cache.part.is_held:
         cache.is_from_middle = cache.is_evaluated = False
         return
-    cache.is_from_middle = (team.values_edited and follow_model(cache, team.values)) or team.afresh
-    cache.is_evaluated = cache.is_from_middle or team.tree.edits > 0
+    tree = tree_of(team, cache)
+    has_new_model = team.values_edited and follow_model(cache, team.values)
+    cache.is_from_middle = has_new_model or team.afresh or is_all_edited(tree)
+    cache.is_evaluated = cache.is_from_middle or tree.edits > 0
     if cache.is_from_middle:
-        cache.result = evaluate_at_middle(cache, team.tree, team.rooting)
+        cache.result = evaluate_at_middle(cache, tree, team.rooting)
     elif cache.is_evaluated:
-        cache.result = evaluate_at_focus(cache, team.tree)
+        cache.result = evaluate_at_focus(cache, tree)
 
 
 @kernel

@@ -56,7 +56,6 @@ def _thinned(model: Model, taxa: int) -> Model:
     step, components = math.ceil(cells / MOST_CELLS), []
     for part in model.components:
         weights = np.add.reduceat(part.patterns.weights, np.arange(0, len(part.patterns.weights), step))
-        components.append(
-            replace(part, patterns=replace(part.patterns, masks=part.patterns.masks[:, ::step], weights=weights))
-        )
+        patterns = replace(part.patterns, masks=part.patterns.masks[:, ::step], weights=weights)
+        components.append(replace(part, patterns=patterns, lengths=0))
     return replace(model, components=tuple(components))

@@ -18,12 +18,14 @@ from phylomc.mcmc.rounds import Recorder, Run
 from phylomc.mcmc.schedule import Operator, new_schedule
 from phylomc.mcmc.schema import new_buffer, widths_of
 from phylomc.mcmc.start import start_tree, start_values
+from phylomc.mcmc.timed_start import timed_start
 from phylomc.mcmc.tuning import new_tuning
 from phylomc.moves import new_scratch
 from phylomc.priors.parameters import compile_parameter_priors
 from phylomc.target.density import Target
 from phylomc.target.reference import new_reference
 from phylomc.target.state import State, new_spans
+from phylomc.target.time_model import new_time_model
 from phylomc.target.tree_model import new_tree_model
 from phylomc.tree.parsimony import new_parsimony
 from phylomc.tree.tree import half_edge_count
@@ -74,10 +76,18 @@ def _new_chain(
     problem: Problem, adaptation: Adaptation, seed: np.random.SeedSequence, likelihood: Likelihood | None
 ) -> Chain:
     tree_seed, values_seed, chain_seed = seed.spawn(3)
-    tree, values = start_tree(problem, tree_seed), start_values(problem, np.random.default_rng(values_seed))
+    values, dating = start_values(problem, np.random.default_rng(values_seed)), problem.prior.dating
+    likelihood, timed = likelihood or new_likelihood(problem.model, problem.arithmetic, problem.shards), None
+    tree = start_tree(problem, tree_seed)
+    if dating:
+        time_tree = timed_start(problem, dating, tree, np.random.default_rng(tree_seed), values)
+        timed = new_time_model(dating, problem.model, values, time_tree, problem.sites_in_use)
+        likelihood.trees, tree = timed.projections, timed.projections[0]
+    tree_model = new_tree_model(problem.prior, tree, timed)
     state = State(
-        tree_model=new_tree_model(problem.prior, tree),
+        tree_model=tree_model,
         tree=tree,
+        timed=tree_model.timed,
         values=values,
         rng=new_generator(chain_seed),
         spans=new_spans(problem.model, problem.prior),
@@ -90,7 +100,7 @@ def _new_chain(
         state=state,
         old_values=values.copy(),
         priors=compile_parameter_priors(problem.prior.parameters, problem.model),
-        likelihood=likelihood or new_likelihood(problem.model, problem.arithmetic, problem.shards),
+        likelihood=likelihood,
         uses_data=problem.power > 0,
         reference=new_reference(problem.prior, state),
     )

@@ -4,6 +4,7 @@ import math
 
 from phylomc.approximations.effort import effort_at_focus
 from phylomc.approximations.lookup import new_lookup
+from phylomc.approximations.timed_lookup import timed_effort
 from phylomc.compiled import Struct, kernel
 from phylomc.compiled.random import uniform
 from phylomc.mcmc.schedule import Schedule, draw_operator
@@ -40,12 +41,19 @@ def _attempt(chain: Chain, schedule: Schedule, tuning: Tuning, operator: int) ->
 
 
 @kernel
+def _effort(state: State, is_jump: bool) -> float:
+    if state.tree_model.is_timed:
+        return timed_effort(state.lookup, state.timed.tree, state.adaptation.clades, is_jump)
+    return effort_at_focus(state.lookup, state.tree, state.adaptation.clades, is_jump)
+
+
+@kernel
 def generation(chain: Chain, schedule: Schedule, tuning: Tuning) -> None:
     state = chain.state
     _attempt(chain, schedule, tuning, draw_operator(schedule, state.rng))
-    if not is_tip(state.tree, state.tree.focus):
+    if state.tree_model.is_timed or not is_tip(state.tree, state.tree.focus):
         for operator in schedule.with_extra:
-            effort = effort_at_focus(state.lookup, state.tree, state.adaptation.clades, schedule.is_learnt[operator])
+            effort = _effort(state, schedule.is_learnt[operator])
             for _ in range(int(schedule.extra[operator] * effort + uniform(state.rng))):
                 _attempt(chain, schedule, tuning, operator)
     step_focus(state.tree_model)

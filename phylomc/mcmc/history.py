@@ -7,7 +7,7 @@ keeps the posterior (Chimisov, Latuszynski & Roberts 2018). Each run learns alon
 import numpy as np
 
 from phylomc.approximations.adaptation import Adaptation
-from phylomc.approximations.blocks import learn_block
+from phylomc.approximations.blocks import fit_block, learn_block
 from phylomc.approximations.clade_table import tabulate
 from phylomc.approximations.effort import learn_effort
 from phylomc.compiled import Struct
@@ -41,7 +41,9 @@ class History(Struct):
 def new_history(problem: Problem) -> History:
     widths = widths_of(problem)
     capacity = int(np.clip(1 << (MOST_NODES // widths.node).bit_length(), FEWEST_ENTRIES, MOST_ENTRIES))
-    heated = [new_buffer(widths._replace(slot=0), capacity) for _ in range(problem.chains - 1)]
+    heated = [
+        new_buffer(widths._replace(slot=0, clock_node=0, age_column=0), capacity) for _ in range(problem.chains - 1)
+    ]
     return History(rungs=(new_buffer(widths, capacity), *heated))
 
 
@@ -84,6 +86,8 @@ def adapt(history: History, found: ChainStates, adaptation: Adaptation) -> float
     adaptation.clades = tabulate(parent[::step], length[::step], FLATTENING, trust[::step])
     if fitted:
         own = cold_states(history).draws(slice(fitted // 2, None))
+        if len(adaptation.tree_block.start):
+            fit_block(adaptation.tree_block, own)
         for block in adaptation.blocks:
             learn_block(block, own, found.draws(slice(history.scouted)))
     return history.spacing * learn_effort(adaptation.clades, cold_states(history).parent[fitted // 4 :])

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from phylomc.likelihood.layout import Shard, new_shards
+from phylomc.models.kinds import CLOCK_RATE
 from phylomc.models.model import Model
 from phylomc.priors.joint import JointPrior
 from phylomc.tree.parsimony import guide_characters
@@ -41,7 +42,13 @@ class Problem:
 
     @property
     def has_other_topologies(self) -> bool:
-        return not self.prior.fixed_topology and self.taxa > 3
+        return not self.prior.fixed_topology and (self.taxa > 3 or self.prior.dating is not None)
+
+    @property
+    def has_free_lengths(self) -> bool:
+        """Whether the tree can be scaled."""
+        has_free_rate = any(parameter.declaration is CLOCK_RATE for parameter in self.model.parameters)
+        return self.prior.branch_lengths is not None or has_free_rate
 
     @cached_property
     def shards(self) -> list[Shard]:

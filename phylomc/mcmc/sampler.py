@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from phylomc.approximations.adaptation import Adaptation
-from phylomc.approximations.blocks import new_blocks
+from phylomc.approximations.blocks import new_block, new_blocks, tree_prior_parameters
 from phylomc.approximations.clade_table import tabulate
 from phylomc.approximations.peak_table import no_peaks, tabulate_peaks
 from phylomc.mcmc.assemble import new_run
@@ -34,11 +34,12 @@ class Sampler:
     def __init__(self, problem: Problem, seed: np.random.SeedSequence) -> None:
         self.problem, self._seed = problem, seed
         widths = widths_of(problem)
-        blocks = new_blocks(problem.model, problem.prior.branch_lengths is not None)
+        blocks = new_blocks(problem.model, problem.has_free_lengths)
         nothing, peaks = blank_states(widths), no_peaks(widths.node, widths.slot)
         self.survey = Survey(peaks, nothing, returns=np.zeros(0, np.int64), learnt_at=np.zeros(0, np.int64))
         clades = tabulate(nothing.parent, nothing.length, 1.0)
-        self.adaptation = Adaptation(clades=clades, blocks=blocks, peaks=tabulate_peaks(peaks))
+        tree_block = new_block(tree_prior_parameters(problem.model))
+        self.adaptation = Adaptation(clades=clades, blocks=blocks, tree_block=tree_block, peaks=tabulate_peaks(peaks))
         self.operators = choose_operators(problem)
         self.run = new_run(problem, self.operators, self.adaptation, seed)
         scouting = needs_scout(problem, self.operators)
@@ -96,7 +97,9 @@ class Sampler:
         for chain in self.run.chains:
             chain.state.sites = self.problem.sites_in_use * (rounds >= SETTLING_ROUNDS)
         boost = head_start(rounds, self.problem.taxa)
-        easing = ease_off(rounds, split_variance) if self.problem.moves is None else 1.0
+        easing = (
+            ease_off(rounds, split_variance) if self.problem.moves is None and not self.problem.prior.dating else 1.0
+        )
         self.run.schedule.cumulative[:] = cumulative_weights(self.operators, boost, easing)
         if self.scout:
             self.scout.pace = search_pace(self.problem.taxa, easing)
@@ -105,7 +108,7 @@ class Sampler:
     def _next_polish(self) -> int:
         """With many sites, a random walk would take far longer to reach the peak. A user's own mix does without."""
         ends = [rounds * self.run.round_length for rounds in POLISHED_ROUNDS]
-        is_wanted = self.problem.moves is None and self.problem.power == 1
+        is_wanted = self.problem.moves is None and self.problem.power == 1 and not self.problem.prior.dating
         return min((end for end in ends if is_wanted and end > self.generation), default=NEVER)
 
     def _polish(self) -> None:
@@ -129,7 +132,8 @@ class Sampler:
             likelihood = scout.run.chains[0].target.likelihood
             return Probe(scout.problem, self.operators, self.adaptation, run.tunings[0], likelihood, seed)
 
-        survey.review(self.problem.model, cold_states(run.history), rounds, scout.climbs, new_probe, scout.pace)
+        probe = None if self.problem.prior.dating else new_probe
+        survey.review(self.problem.model, cold_states(run.history), rounds, scout.climbs, probe, scout.pace)
         survey.lag = scout.lag_at(run.generation)
         if survey.peaks is not peaks:
             self._learn_peaks()

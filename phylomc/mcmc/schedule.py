@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from phylomc.approximations.blocks import free_shares, group_parameters
+from phylomc.approximations.blocks import free_shares, group_parameters, tree_prior_parameters
 from phylomc.compiled import Floats, Ints, Struct, kernel
 from phylomc.compiled.random import Generator, uniform
 from phylomc.data.text import suggestion
@@ -28,6 +28,12 @@ HEAD_START_ROUNDS = 64  # after which it fades
 BALANCED_VARIANCE = 0.3
 LEAST_EASING = 0.25  # of the moves
 BESIDE_SWEEP = 0.3  # of the weight of `joint`, where `partition_sweep` does most of its work
+_TIMED_WORDS = {
+    Acts.AGES: "the nodes' ages",
+    Acts.TIP_AGES: "the tips' ages",
+    Acts.ANCESTORS: "sampled ancestors",
+    Acts.CLOCK: "the branches' rates",
+}
 
 
 class Operator(NamedTuple):
@@ -68,12 +74,16 @@ def choose_operators(problem: Problem) -> list[Operator]:
             else:
                 weight = _default_weight(move, len(operands), problem.taxa, is_swept)
             if weight > 0:
-                has_head_start = weights is None and move.acts == Acts.PARAMETER
+                has_head_start = weights is None and move.acts == Acts.PARAMETER and _is_in_block(problem, operand)
                 operators.append(Operator(move, operand, weight, has_head_start, move.extra * (weights is None)))
     if not operators:
         cause = "mcmc.moves: none of these moves applies to this analysis" if weights else "everything is fixed"
         raise InputError(f"{cause}, so there is nothing to sample.")
     return operators
+
+
+def _is_in_block(problem: Problem, parameter: int) -> bool:
+    return not problem.model.parameters[parameter].declaration.is_temporal
 
 
 def _default_weight(move: Move, operands: int, taxa: int, is_swept: bool) -> float:
@@ -85,7 +95,15 @@ def _default_weight(move: Move, operands: int, taxa: int, is_swept: bool) -> flo
 
 def _operands(move: Move, problem: Problem) -> list[int]:
     model, prior = problem.model, problem.prior
+    if not move.suits(prior.dating):
+        return []
     match move.acts:
+        case Acts.AGES | Acts.TIP_AGES | Acts.ANCESTORS:
+            return [0]
+        case Acts.TREE_PRIOR:
+            return [0] if len(tree_prior_parameters(model)) > 1 else []
+        case Acts.CLOCK:
+            return list(range(len(prior.dating.clocks))) if prior.dating and prior.dating.is_relaxed else []
         case Acts.TOPOLOGY:
             return [0] if problem.has_other_topologies else []
         case Acts.LENGTHS:
@@ -96,7 +114,7 @@ def _operands(move: Move, problem: Problem) -> list[int]:
             return [index for index, block in enumerate(group_parameters(model)) if block]
         case Acts.PARTITIONS:
             has_blocks = len(group_parameters(model)) > 1 and free_shares(model)
-            return [0] if has_blocks and prior.branch_lengths is not None else []
+            return [0] if has_blocks and problem.has_free_lengths else []
         case Acts.EVERYTHING:
             return [0] if problem.has_other_topologies or model.parameters else []
 
@@ -110,6 +128,8 @@ def unsampled(problem: Problem) -> str:
         idle.append("the topology")
     if Acts.LENGTHS not in acts and LOCAL not in moves and problem.prior.branch_lengths is not None:
         idle.append("the branch lengths")
+    needed = {move.acts for move in MOVES if move.is_irreducible and _operands(move, problem)}
+    idle += [words for act, words in _TIMED_WORDS.items() if act in needed - acts]
     return " or ".join(idle)
 
 

@@ -14,6 +14,8 @@ from phylomc.approximations.blocks import Draws
 from phylomc.approximations.peak_table import Peaks
 from phylomc.compiled import Floats, Ints, Struct, entry, kernel
 from phylomc.mcmc.problem import Problem
+from phylomc.models.model import Model
+from phylomc.priors.dating import Dating
 from phylomc.target.state import State
 from phylomc.target.tree_model import export_tree
 from phylomc.tree.tree import node_count
@@ -27,6 +29,8 @@ class ChainStates(NamedTuple):
     parent: Annotated[NDArray[np.int32], "<i4", "node"]
     length: Annotated[NDArray[np.float32], "<f4", "node"]
     values: Annotated[Floats, "<f8", "slot"]
+    rate: Annotated[NDArray[np.float32], "<f4", "clock_node"]  # with the next, of a time tree; see `tree.hung`
+    ages: Annotated[Floats, "<f8", "age_column"]
 
     @classmethod
     def of(cls, named: Mapping[str, NDArray[Any]] | NDArray[np.void]) -> "ChainStates":
@@ -34,7 +38,8 @@ class ChainStates(NamedTuple):
         return cls._make(named[name] for name in cls._fields)
 
     def draws(self, rows: slice) -> Draws:
-        return Draws(self.values[rows], self.length[rows].sum(axis=1, dtype=np.float64))
+        length, rate = self.length[rows], self.rate[rows, : self.length.shape[1]]
+        return Draws(self.values[rows], (length * rate if rate.shape[1] else length).sum(axis=1, dtype=np.float64))
 
     def take(self, rows: slice | Ints) -> "ChainStates":
         return ChainStates._make(array[rows] for array in self)
@@ -55,7 +60,7 @@ class StateBuffer(Struct):
 
 @kernel
 def record_state(buffer: StateBuffer, row: int, state: State) -> None:
-    export_tree(state.tree_model, buffer.parent[row], buffer.length[row])
+    export_tree(state.tree_model, buffer.parent[row], buffer.length[row], buffer.rate[row], buffer.ages[row])
     for slot in range(buffer.values.shape[1]):
         buffer.values[row, slot] = state.values[slot]
 
@@ -76,10 +81,19 @@ class Widths(NamedTuple):
 
     node: int
     slot: int
+    clock_node: int = 0
+    age_column: int = 0
+
+    @classmethod
+    def of(cls, taxa: int, model: Model, dating: Dating | None) -> "Widths":
+        if dating is None:
+            return cls(node_count(taxa), len(model.values))
+        nodes = node_count(taxa + 1)
+        return cls(nodes, len(model.values), len(dating.clocks) * nodes, len(dating.age_columns))
 
 
 def widths_of(problem: Problem) -> Widths:
-    return Widths(node=node_count(problem.taxa), slot=len(problem.model.values))
+    return Widths.of(problem.taxa, problem.model, problem.prior.dating)
 
 
 def _state_fields(widths: Widths) -> list[tuple[str, str, tuple[int]]]:

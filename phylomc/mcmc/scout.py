@@ -23,9 +23,11 @@ from phylomc.mcmc.schedule import Operator, cumulative_weights
 from phylomc.mcmc.schema import ChainStates, blank_states, joined, widths_of
 from phylomc.mcmc.soundness import require_sound
 from phylomc.mcmc.start import parsimony_tree, start_tree, start_values, stretch
+from phylomc.mcmc.timed_start import timed_start
 from phylomc.moves.adaptive.clade_jump import CLADE_JUMP
 from phylomc.moves.adaptive.leap import LEAP
 from phylomc.moves.adaptive.peak_jump import PEAK_JUMP
+from phylomc.moves.timed.jump import TIMED_JUMP
 from phylomc.tree.linked import LinkedTree, unlink
 from phylomc.tree.parsimony import MOST_CHARACTERS
 from phylomc.tree.splits import split_keys
@@ -48,6 +50,7 @@ BOOSTS = {
     "spr": 3.0,
     "parsimony_spr": 8.0,
     "parsimony_tbr": 8.0,
+    "timed_spr": 8.0,
     "branch_window": 5.0,
     "branch_multiplier": 3.0,
 }
@@ -85,7 +88,7 @@ def _own_operators(operators: Sequence[Operator]) -> list[Operator]:
 
 
 def needs_scout(problem: Problem, operators: Sequence[Operator]) -> bool:
-    is_heeded = any(operator.move in (CLADE_JUMP, LEAP, PEAK_JUMP) for operator in operators)
+    is_heeded = any(operator.move in (CLADE_JUMP, TIMED_JUMP, LEAP, PEAK_JUMP) for operator in operators)
     return is_heeded and problem.power > 0 and bool(_own_operators(operators))
 
 
@@ -165,7 +168,8 @@ class Scout:
 
     def _rearranges(self, climb: int) -> bool:
         lengths = self.run.chains[0].state.tree.length
-        return climb >= QUICK_CLIMBS or self.problem.sites * np.median(lengths) > MANY_CHANGES
+        is_due = climb >= QUICK_CLIMBS or self.problem.sites * float(np.median(lengths)) > MANY_CHANGES
+        return is_due and not self.problem.prior.dating
 
     def _scatters(self, climb: int) -> bool:
         has_other_trees = self.problem.characters.size > 0 and not self.problem.prior.fixed_topology
@@ -181,7 +185,12 @@ class Scout:
             self.run.tunings[0].tried[:] = 0  # so that its steps can grow again, for the long way back
         else:
             stretch(problem, fresh, tree.length.sum() / fresh.length.sum())
-        tree.across[:], tree.length[:] = fresh.across, fresh.length
+        if dating := problem.prior.dating:
+            timed, rooted = chain.state.timed.tree, timed_start(problem, dating, fresh, rng, chain.state.values)
+            timed.parent[:], timed.child[:], timed.age[:] = rooted.parent, rooted.child, rooted.age
+            timed.log_rate[:], chain.target.old_values[:] = 0.0, chain.state.values
+        else:
+            tree.across[:], tree.length[:] = fresh.across, fresh.length
         self.run.is_started = False
 
     def _start_tree(self, climb: int, seed: np.random.SeedSequence, rng: np.random.Generator) -> LinkedTree:
@@ -193,6 +202,6 @@ class Scout:
         for own_seed in seed.spawn(START_TRIES):
             guide = reweighted(characters, rng, climb >= QUICK_CLIMBS) if climb % 2 and characters.size else characters
             tree = parsimony_tree(problem, guide, own_seed)
-            if not np.isin(split_keys(unlink(tree).parent[None]), known).all():
+            if problem.prior.dating or not np.isin(split_keys(unlink(tree).parent[None]), known).all():
                 break
         return tree

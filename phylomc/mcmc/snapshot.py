@@ -20,6 +20,7 @@ from phylomc.models.keys import parameter_key
 from phylomc.models.model import Model, Parameter
 from phylomc.moves.move import Acts
 from phylomc.target.state import reset_guides
+from phylomc.target.time_model import refresh
 
 Snapshot = dict[str, NDArray[Any]]
 Field = tuple[str, object, str]  # an array's name, which is part of the checkpoint format, its owner and its attribute
@@ -53,6 +54,7 @@ def operator_keys(operators: Sequence[Operator], model: Model) -> list[OperatorK
     names = {
         Acts.PARAMETER: [parameter_key(model, parameter) for parameter in model.parameters],
         Acts.BLOCK: [group_key(model, group) if group else "" for group in group_parameters(model)],
+        Acts.CLOCK: [str(clock + 1) for clock in range(max(part.lengths for part in model.components) + 1)],
     }
     return [
         (each.move.name, names[each.move.acts][each.operand] if each.move.acts in names else "") for each in operators
@@ -68,12 +70,23 @@ def _state_fields(run: Run, role: str) -> Iterator[Field]:
     for number, chain in enumerate(run.chains):
         name = f"{role}chain{number}"
         yield from _fields([(name, chain.state, "values"), (name, chain.state.tree, "across length focus")])
+        if chain.state.tree_model.is_timed:
+            timed, others = chain.state.timed, enumerate(chain.state.timed.projections[1:], 2)
+            yield from _fields([(f"{name}.timed", timed.tree, "parent child age log_rate focus is_rising")])
+            yield from _fields((f"{name}.clock{clock}", tree, "across length") for clock, tree in others)
 
 
 def take_chains(run: Run, keys: Sequence[OperatorKey], role: str = "") -> Snapshot:
     """Where each chain stands, and its step sizes: all that a stepping stone keeps. `keys` names the operators."""
     tunings = _fields((f"{role}tuning{rung}", tuning, " ".join(_TUNED)) for rung, tuning in enumerate(run.tunings))
     return _take(_state_fields(run, role)) | _take(tunings) | operator_arrays(keys, role)
+
+
+def cold_chain(snapshot: Snapshot) -> Snapshot:
+    """What `take_chains` would give of a run's cold chain alone."""
+    own = f"chain{snapshot['ladder.chain_at'][0]}."
+    chain = {name.replace(own, "chain0."): array for name, array in snapshot.items() if name.startswith(own)}
+    return chain | {name: array for name, array in snapshot.items() if name.startswith(("tuning0.", "operators."))}
 
 
 def restore_chains(run: Run, keys: Sequence[OperatorKey], snapshot: Snapshot, role: str = "") -> None:
@@ -104,6 +117,8 @@ def _run_fields(sampler: Sampler) -> Iterator[Field]:
                 (name, chain.state.tree_model, "branch_terms tree_length"),
                 (name, chain.state, "rng"),
             ]
+            if chain.state.tree_model.is_timed:
+                owners.append((f"{name}.timed", chain.state.timed.prior, "running"))
             for index, part in enumerate(chain.target.likelihood.parts):
                 owners.append((f"{name}.component{index}", part, "log_likelihood"))
     yield from _fields(owners)
@@ -120,7 +135,10 @@ def named_arrays(prefix: str, states: ChainStates | Peaks) -> Snapshot:
 
 
 def states_in(snapshot: Snapshot, prefix: str, kind: type[Table]) -> Table:
-    return kind._make(snapshot[f"{prefix}.{name}"] for name in kind._fields)
+    """A field that the analysis does not use may be absent."""
+    names = [f"{prefix}.{name}" if prefix else name for name in kind._fields]
+    unused = np.zeros((len(snapshot[names[0]]), 0), np.float32)
+    return kind._make(snapshot.get(name, unused) for name in names)
 
 
 def take_snapshot(sampler: Sampler) -> Snapshot:
@@ -140,6 +158,8 @@ def restore_snapshot(sampler: Sampler, snapshot: Snapshot) -> None:
     for role, (run, operators) in _runs(sampler).items():
         restore_chains(run, operator_keys(operators, sampler.problem.model), snapshot, role)
         for chain in run.chains:
+            if chain.state.tree_model.is_timed:
+                refresh(chain.state.timed)
             reset(chain.target.likelihood, chain.state.tree, chain.state.values)
             reset_guides(chain.state)
     _assign(_run_fields(sampler), snapshot)  # afterwards, as running likelihoods differ from fresh ones by rounding

@@ -51,6 +51,8 @@ def stretch(problem: Problem, tree: LinkedTree, factor: float) -> None:
 def start_values(problem: Problem, rng: np.random.Generator, jitter: float = JITTER) -> Floats:
     values = problem.model.values.copy()
     for parameter, prior in zip(problem.model.parameters, problem.prior.parameters, strict=True):
+        if parameter.declaration.is_temporal:  # `timed_start` sees to those
+            continue
         jittered = perturbed(parameter.support, values[parameter.slots], rng.lognormal(0.0, jitter, parameter.size))
         values[parameter.slots] = draw(prior, rng) if prior.bounds else jittered
     return values

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from phylomc.approximations.adaptation import Adaptation
-from phylomc.approximations.blocks import fit_block, new_blocks
+from phylomc.approximations.blocks import fit_block, new_block, new_blocks
 from phylomc.approximations.clade_table import tabulate
 from phylomc.approximations.peak_table import Peaks, tabulate_peaks
 from phylomc.compiled import Floats
@@ -41,7 +41,7 @@ class StonePath:
 
 
 def fit_path(problem: Problem, posterior: ChainStates, peaks: Peaks) -> StonePath:
-    blocks = new_blocks(problem.model, problem.prior.branch_lengths is not None)
+    blocks = new_blocks(problem.model, problem.has_free_lengths)
     for block in blocks:
         fit_block(block, posterior.draws(slice(None)))
     roots = np.cbrt(posterior.length[:, :-1], dtype=np.float64)
@@ -50,14 +50,17 @@ def fit_path(problem: Problem, posterior: ChainStates, peaks: Peaks) -> StonePat
     # The clades that a posterior sample lacks are those on its shortest branches.
     unknown_moments = float(np.quantile(roots, 0.1)), float(roots.std()) + 1e-6
     clades = tabulate(posterior.parent, posterior.length, FLATTENING)
-    adaptation = Adaptation(clades=clades, blocks=blocks, peaks=tabulate_peaks(peaks))
+    adaptation = Adaptation(clades=clades, blocks=blocks, tree_block=new_block([]), peaks=tabulate_peaks(peaks))
     return StonePath(replace(problem, chains=1), posterior.values[-1], adaptation, unknown_moments)
 
 
 def extend(
     path: StonePath, power: float, state: Snapshot, samples: int, seed: np.random.SeedSequence
 ) -> tuple[Floats, Snapshot]:
-    """The log weights of so many more samples, and the state to go on from. An empty state is the path's start."""
+    """The log weights of so many more samples, and the state to go on from. An empty state is the path's start.
+
+    A time tree always needs a state, and its reference cannot be drawn from, so a chain samples that too.
+    """
     operators = [
         operator._replace(has_head_start=False)
         for operator in choose_operators(path.problem)
@@ -69,7 +72,7 @@ def extend(
     chain.target.reference.is_used = True
     chain.target.reference.unknown_mean, chain.target.reference.unknown_spread = path.unknown_moments
     chain.state.values[:] = path.values
-    if power == 0.0:
+    if power == 0.0 and not path.problem.prior.dating:
         return _draw(run, path, samples, seed), {}
     keys = operator_keys(operators, path.problem.model)
     chain.state.tree.focus = 0

@@ -63,12 +63,12 @@ class Survey:
         history: ChainStates,
         rounds: int,
         climbs: list[ChainStates],
-        probe: Callable[[], Probe],
+        probe: Callable[[], Probe] | None,
         pace: float = 1.0,
     ) -> None:
         """`history` is evenly spaced over the run's `rounds`, and `climbs` has the states kept of each.
 
-        The probes get their share of `pace` times those rounds.
+        The probes get their share of `pace` times those rounds. A time tree has none, since it cannot be polished.
         """
         self.learnt_at = np.append(self.learnt_at, np.full(len(climbs) - len(self.learnt_at), rounds))
         if rounds < FIRST_REVIEW or not climbs:
@@ -76,7 +76,9 @@ class Survey:
         discoveries = Discoveries(history, rounds, climbs, self.learnt_at)
         self.wanted, self.discovered_at = discoveries.climbs_wanted, max(self.discovered_at, discoveries.last_round)
         allowance = int(SHARE * (pace * rounds - FIRST_REVIEW)) - self.work
-        if self.reviewed < len(climbs) or len(self.returns):
+        if probe is None:
+            self.reviewed = len(climbs)
+        elif self.reviewed < len(climbs) or len(self.returns):
             review = _Review(self, Visited(history, model), probe, rounds, allowance)
             review.try_rivals()
             review.try_climbs(climbs)

@@ -110,7 +110,7 @@ def _parameter_columns(model: Model, parameter: Parameter, users: list[Component
         case Parts.EXCHANGE_CLASSES:
             names = [f"{stem}({_class_name(users[0], parameter.start + part)})" for part in range(parameter.size)]
         case Parts.SCALAR:
-            names = [stem]
+            names = [f"{stem}({parameter.number})" if parameter.number else stem]
     suffix = _suffix(model, parameter.partitions)
     return [Column(name + suffix, parameter, part) for part, name in enumerate(names)]
 

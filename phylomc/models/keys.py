@@ -14,10 +14,10 @@ FreeSlots = Mapping[str, Sequence[int]]  # for each parameter's key, its first s
 
 
 def parameter_key(model: Model, parameter: Parameter) -> str:
-    """Its kind, and where each partition may have its own, the first that uses it: kappa, or kappa.2."""
+    """Its kind, and where each partition may have its own, the first that uses it, or else its number: kappa.2."""
     if parameter.declaration.is_linkable and model.components[-1].partition > 0:
         return f"{parameter.kind}.{min(parameter.partitions) + 1}"
-    return parameter.kind
+    return f"{parameter.kind}.{parameter.number}" if parameter.number else parameter.kind
 
 
 def free_slots(model: Model) -> FreeSlots:

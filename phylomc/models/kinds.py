@@ -45,6 +45,8 @@ class Kind:
     parts: Parts = Parts.SCALAR
     column: str = ""  # the stem of its columns' names, if that is not `name`
     is_global: bool = False  # it belongs to no partition
+    is_temporal: bool = False  # it belongs to the prior on a time tree, and is in no block
+    time_power: int = 0  # in its unit. Its default prior is for a time scale of 1
     search_bounds: tuple[float, float] = (1e-6, 1e3)  # for maximum likelihood; of a simplex, for each part
     is_profiled: bool = False  # maximum likelihood gives its profile, and an interval from that
 
@@ -141,8 +143,77 @@ PARTITION_RATES = Kind(
     column="m",
 )
 
+
+def _temporal(
+    name: str,
+    phrase: str,
+    default_prior: Mapping[str, Any],
+    *,
+    time_power: int = 0,
+    support: Support = Support.POSITIVE,
+    moves: tuple[str, ...] = ("prior_multiplier",),
+) -> Kind:
+    return Kind(
+        name=name,
+        support=support,
+        default_prior=default_prior,
+        moves=moves,
+        phrase=phrase,
+        how_to_fix=f"{phrase}, with a `fixed` prior",
+        is_global=True,
+        is_temporal=True,
+        time_power=time_power,
+    )
+
+
+def _around(median: float, sigma: float) -> dict[str, Any]:
+    return {"distribution": "lognormal", "mu": math.log(median), "sigma": sigma}
+
+
+_FLAT_BETA = {"distribution": "beta", "a": 1, "b": 1}
+_VARIATION_MOVES = ("prior_multiplier", "rate_spread")
+
+CLOCK_RATE = _temporal(
+    "clock_rate", "the clock rate", _around(0.01, 3), time_power=-1, moves=("clock_multiplier", "rate_trade")
+)
+CLOCK_SD = _temporal(
+    "clock_sd", "the deviation of the rates", {"distribution": "exponential", "rate": 3}, moves=_VARIATION_MOVES
+)
+CLOCK_VARIANCE = _temporal(
+    "clock_variance", "the variance of the rates", {"distribution": "exponential", "rate": 1}, moves=_VARIATION_MOVES
+)
+ORIGIN_AGE = _temporal("origin_age", "the age of the origin", _around(1, 2), time_power=1)
+POPULATION_SIZE = _temporal("population_size", "the population size", _around(1, 3), time_power=1)
+GROWTH_RATE = _temporal(
+    "growth_rate",
+    "the growth rate",
+    {"distribution": "normal", "mu": 0, "sigma": 10},
+    time_power=-1,
+    support=Support.REAL,
+)
+SKYGRID_SD = _temporal(
+    "skygrid_sd",
+    "the deviation of a step in the log population size",
+    {"distribution": "exponential", "rate": 2},
+    moves=("prior_multiplier", "skygrid_spread"),
+)
+BIRTH_RATE = _temporal("birth_rate", "the birth rate", _around(1, 2), time_power=-1)
+DIVERSIFICATION = _temporal("diversification", "the diversification rate", _around(1, 2), time_power=-1)
+TURNOVER = _temporal("turnover", "the turnover", _FLAT_BETA, support=Support.PROPORTION)
+SAMPLING_FRACTION = _temporal(
+    "sampling_fraction",
+    "the sampled fraction of living species",
+    {"distribution": "fixed", "value": 1},
+    support=Support.PROPORTION,
+)
+FOSSIL_FRACTION = _temporal("fossil_fraction", "the fossil fraction", _FLAT_BETA, support=Support.PROPORTION)
+
 # In the order of the .p file's columns.
 KINDS = {
     kind.name: kind
-    for kind in (KAPPA, RATES, FREQUENCIES, ALPHA, PINVAR, CATEGORY_WEIGHTS, CATEGORY_SHARES, PARTITION_RATES)
+    for kind in (
+        *(KAPPA, RATES, FREQUENCIES, ALPHA, PINVAR, CATEGORY_WEIGHTS, CATEGORY_SHARES, PARTITION_RATES),
+        *(CLOCK_RATE, CLOCK_SD, CLOCK_VARIANCE, ORIGIN_AGE, POPULATION_SIZE, GROWTH_RATE, SKYGRID_SD),
+        *(BIRTH_RATE, DIVERSIFICATION, TURNOVER, SAMPLING_FRACTION, FOSSIL_FRACTION),
+    )
 }

@@ -26,6 +26,7 @@ class Parameter:
     start: int
     size: int
     partitions: tuple[int, ...]  # those that use it, from 0; none if its kind is global
+    number: int = 0  # from 1, among several of a global kind: one for each clock or epoch
 
     @property
     def declaration(self) -> Kind:
@@ -66,6 +67,7 @@ class Component:
     rate_share: int = ABSENT
     site_fraction: float = 1.0
     coding: Coding = Coding.ALL
+    lengths: int = 0  # which set of branch lengths it has: one for each clock
 
     def slots_by_role(self) -> dict[str, NDArray[np.int64]]:
         """Those that the component has. The roles' names are part of a folder's fingerprint."""

@@ -4,6 +4,7 @@ from phylomc.compiled import Struct, switch
 from phylomc.moves.adaptive import branch_draw, clade_jump, joint, leap, partition_sweep, peak_jump
 from phylomc.moves.move import Move
 from phylomc.moves.parameters import multiplier, simplex, window
+from phylomc.moves.timed import ages, ancestors, exchange, guided, jump, rates, scaling, skygrid, tree_prior
 from phylomc.moves.unrooted import branch_slice, extending, lengths, local, nni, parsimony_guided
 from phylomc.target.state import State
 
@@ -32,6 +33,27 @@ MOVES = (
     partition_sweep.PARTITION_SWEEP,
     leap.LEAP,
     peak_jump.PEAK_JUMP,
+    exchange.TIMED_NNI,
+    guided.TIMED_SPR,
+    jump.TIMED_JUMP,
+    ancestors.ANCESTOR,
+    ages.NODE_AGE,
+    ages.ROOT_AGE,
+    ages.CONSTANT_DISTANCE,
+    ages.TIP_AGE,
+    scaling.TIME_SCALE,
+    scaling.PINNED_SCALE,
+    scaling.TIME_STRETCH,
+    rates.BRANCH_RATE,
+    rates.BRANCH_RATE_DRAW,
+    rates.ROOT_SHIFT,
+    rates.RATE_SPREAD,
+    rates.RATE_TRADE,
+    multiplier.CLOCK_MULTIPLIER,
+    tree_prior.PRIOR_MULTIPLIER,
+    tree_prior.PRIOR_JOINT,
+    skygrid.SKYGRID_SPREAD,
+    skygrid.SKYGRID_STRETCH,
 )
 
 

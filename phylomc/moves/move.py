@@ -20,6 +20,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any
 
+from phylomc.priors.dating import Dating
 from phylomc.target.state import State
 
 NO_MOVE = -math.inf
@@ -34,6 +35,20 @@ class Acts(Enum):
     BLOCK = auto()  # the operand is a block
     PARTITIONS = auto()  # those with parameters of their own, and their rates
     EVERYTHING = auto()
+    AGES = auto()  # this and the rest are for time trees
+    TIP_AGES = auto()
+    ANCESTORS = auto()
+    TREE_PRIOR = auto()  # its parameters, if it has several
+    CLOCK = auto()  # the rates of the branches; the operand is a relaxed clock
+
+    @property
+    def is_timed(self) -> bool:
+        return self in (Acts.AGES, Acts.TIP_AGES, Acts.ANCESTORS, Acts.TREE_PRIOR, Acts.CLOCK)
+
+    @property
+    def is_unrooted(self) -> bool:
+        """Unless the move says `when` it is for time trees."""
+        return self in (Acts.TOPOLOGY, Acts.LENGTHS, Acts.EVERYTHING)
 
 
 @dataclass(frozen=True)
@@ -56,6 +71,7 @@ class Move:
     acts: Acts
     weight: float  # in the default mix, for each operand
     step: Step = UNTUNED
+    when: Callable[[Dating], bool] | None = None  # it is only for the time trees of which this holds
     accepts_itself: bool = False
     scratch: Callable[[State], Any] | None = None  # makes an array or a struct; again after each adaptation
     extra: float = 0.0  # attempts in every generation, times the effort at the focus, whose split it must keep
@@ -64,3 +80,13 @@ class Move:
     is_irreducible: bool = True  # by itself, to reach every value of what it acts on
     is_learnt: bool = False  # it needs the run's adaptation
     citation: str = ""
+
+    @property
+    def is_timed(self) -> bool:
+        return self.acts.is_timed or self.when is not None
+
+    def suits(self, dating: Dating | None) -> bool:
+        """The kind of tree."""
+        if dating is None:
+            return not self.is_timed
+        return self.when(dating) if self.when else not self.acts.is_unrooted

@@ -7,18 +7,22 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from phylomc.config import Config
+from phylomc.config.dating import TIME_KEYS
 from phylomc.config.loading import validate
 from phylomc.config.mrbayes.block import Block, State
 from phylomc.config.mrbayes.translation import Translation
+from phylomc.config.priors import TEMPORAL_PRIORS
 from phylomc.data.alignment import Alignment, no_sites
 from phylomc.data.nexus_sets import Sets
 from phylomc.data.ranges import format_ranges
 from phylomc.data.text import blame
 from phylomc.data.unsupported import Unsupported
 from phylomc.errors import InputError
+from phylomc.models.kinds import CLOCK_RATE, CLOCK_VARIANCE
 from phylomc.models.strings import parse_model
 from phylomc.prepare.gene_settings import JoinedSettings, Settings
 from phylomc.prepare.notes import Note, Topic, notes_on
+from phylomc.priors.dating import ROOT_AGE
 
 SWITCHED_OFF = {
     "mrbayes_block": "The file's mrbayes block is not applied, since `mrbayes_block` is false.",
@@ -193,7 +197,7 @@ def _under_user(found: _Found, config: Config, alignment: Alignment) -> _Found:
     if config.partitions is not None:
         _lift_common_model(found.settings)
     had_models = _model_types(found.settings)
-    found.overridden = _drop_overridden(found.settings, given)
+    found.overridden = _drop_other_trees(found.settings, config) + _drop_overridden(found.settings, given)
     keys = {*given, *given.get("priors", {}), *given.get("mcmc", {})} - {"model", "mrbayes_block", "assumptions"}
     modelled = had_models - _model_types(found.settings)
     if config.model:
@@ -219,6 +223,25 @@ def _lift_common_model(found: Settings) -> None:
 
 def _model_types(found: Settings) -> set[Any]:
     return {parse_model(entry["model"]).datatype for entry in (found, *found.get("partitions", [])) if "model" in entry}
+
+
+def _drop_other_trees(found: Settings, config: Config) -> list[str]:
+    """Remove the settings for another kind of tree, clock or tree prior than the user's, and name them.
+
+    A file's outgroup says only where to draw an unrooted tree from, so a time tree has no use for it.
+    """
+    keys: list[str] = []
+    if "branch_lengths" in config.priors:
+        keys += [*TIME_KEYS, *TEMPORAL_PRIORS]
+    elif config.is_timed or "clock" in found:
+        found.pop("outgroup", None)
+        keys.append("branch_lengths")
+    if config.clock not in (None, found.get("clock")):
+        keys += ["clocks", CLOCK_VARIANCE.name]
+    if config.tree_prior not in (None, found.get("tree_prior")):
+        of_clocks = (CLOCK_RATE.name, CLOCK_VARIANCE.name, ROOT_AGE)
+        keys += ["rate_shifts", "sampling", *(kind for kind in TEMPORAL_PRIORS if kind not in of_clocks)]
+    return [key for key in keys if found.pop(key, None) or found.get("priors", {}).pop(key, None)]
 
 
 def _drop_overridden(found: Settings, given: Settings) -> list[str]:

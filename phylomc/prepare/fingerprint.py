@@ -8,6 +8,7 @@ from phylomc.models.model import ABSENT, Model
 from phylomc.prepare.analysis import Analysis
 from phylomc.prepare.sampling_problem import ARITHMETIC
 from phylomc.priors import Prior
+from phylomc.priors.dating import Dating
 from phylomc.priors.topology import away_from_first_tip
 from phylomc.store.guard import checksum, digest
 
@@ -25,8 +26,10 @@ def target_fingerprint(analysis: Analysis) -> dict[str, Any]:
             "priors.branch_lengths": _described(prior.branch_lengths),
             **{f"priors.{parameter_key(model, parameter)}": _described(own) for parameter, own in priors},
             "rate_average": _rate_fractions(analysis),
+            "clocks": [part.lengths for part in model.components] if prior.dating else None,
             "constraints": digest(clades) if clades else None,
             "fixed_topology": prior.fixed_topology,
+            **(_dating(prior.dating) if prior.dating else {}),
             "tree": digest([tree.parent.tolist(), tree.length.tolist()]) if tree else None,
         }
     )
@@ -47,6 +50,20 @@ def run_fingerprint(analysis: Analysis, seed: int, arithmetic: str) -> dict[str,
             "mcmc.arithmetic": ARITHMETIC.get(mcmc.arithmetic, arithmetic),
         }
     )
+
+
+def _dating(dating: Dating) -> dict[str, Any]:
+    calibrations = sorted([each.taxa, each.is_stem, _described(each.prior)] for each in dating.calibrations)
+    return {
+        "clock": str(dating.clock),
+        "tree_prior": str(dating.tree_prior),
+        "dates": digest([f"{age:.12g}" for age in dating.tip_ages]),
+        "calibrations": digest(calibrations),
+        "calibration_order": digest([each.taxa for each in dating.logged]),
+        "rooted_clades": digest([sorted(dating.clades), dating.root_side]),
+        "rate_shifts": digest({kind: [f"{age:.12g}" for age in ages] for kind, ages in sorted(dating.shifts.items())}),
+        "sampling": "diversified" if dating.is_diversified else "random",
+    }
 
 
 def _present(entries: dict[str, Any]) -> dict[str, Any]:
@@ -81,4 +98,7 @@ def _rate_fractions(analysis: Analysis) -> dict[str, str] | None:
 
 
 def _described(prior: Prior | None) -> str:
-    return "fixed" if prior is None else f"{prior.family}({', '.join(f'{x:.12g}' for x in prior.arguments)})"
+    if prior is None:
+        return "fixed"
+    offset = f"{prior.offset:.12g} + " * bool(prior.offset)
+    return f"{offset}{prior.family}({', '.join(f'{x:.12g}' for x in prior.arguments)})"

@@ -2,7 +2,9 @@
 
 import hashlib
 import json
+import math
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,16 +20,20 @@ from phylomc.data.ranges import describe_sites
 from phylomc.data.readers import convert_alignment, read_alignments
 from phylomc.data.text import blame, listing, plural
 from phylomc.errors import InputError
+from phylomc.models.kinds import ORIGIN_AGE
 from phylomc.models.rate_weights import rate_weights
 from phylomc.models.strings import ModelSpec
 from phylomc.prepare import preflight
 from phylomc.prepare.analysis import Analysis
+from phylomc.prepare.dating import clock_groups, read_dating, require_possible
 from phylomc.prepare.file_settings import with_file_settings
 from phylomc.prepare.notes import Note, Topic, notes_on
 from phylomc.prepare.parameters import model_and_priors
 from phylomc.prepare.scheme import choose_model, divide
-from phylomc.prepare.tree_settings import tree_settings
+from phylomc.prepare.time_parameters import add_time_parameters
+from phylomc.prepare.tree_settings import given_root, tree_settings
 from phylomc.priors.joint import JointPrior
+from phylomc.report.dating_text import dating_sentences
 
 Rows = NDArray[np.int64]  # of the alignment, in order
 
@@ -64,10 +70,19 @@ def prepare(config: Config, alignment: Any = None, *, check_memory: bool = True)
         name: frozenset(_tips(f"constraints: {name}", names, sets, rows))
         for name, names in (config.constraints or {}).items()
     }
-    start_tree, constraints = tree_settings(config, taxa, clades, effects)
     outgroup = _outgroup(config, sets, rows, effects)
     lengths = config.priors.get("branch_lengths", DEFAULT_PRIORS["branch_lengths"])
-    lengths_prior = None if lengths["distribution"] == "fixed" else to_prior(lengths)
+    lengths_prior = None if lengths["distribution"] == "fixed" or config.is_timed else to_prior(lengths)
+    dating, given = None, given_root(config, taxa) if config.is_timed else None
+    if config.is_timed:
+        clades |= _ingroup(outgroup, len(taxa), effects)
+        dating, clades = read_dating(config, taxa, clades, given, partial(_tips, sets=sets, rows=rows), effects)
+        dating, model, own = add_time_parameters(config, dating, clock_groups(config, partitions, emptied), model)
+        priors += tuple(own.values())
+        effects += dating_sentences(dating, taxa, ((parameter.kind, prior) for parameter, prior in own.items()))
+    start_tree, constraints = tree_settings(config, taxa, clades, effects)
+    if dating:
+        require_possible(dating, taxa, given if config.topology else None, _oldest_origin(config))
 
     notes = (
         *notes_on(Topic.OVERVIEW, preflight.describe_data(taxa, partitions, specs)),
@@ -81,7 +96,7 @@ def prepare(config: Config, alignment: Any = None, *, check_memory: bool = True)
         config=config,
         taxa=taxa,
         model=model,
-        prior=JointPrior(lengths_prior, priors, constraints, fixed_topology=config.topology is not None),
+        prior=JointPrior(lengths_prior, priors, constraints, config.topology is not None, dating),
         start_tree=start_tree,
         outgroup=outgroup,
         notes=notes,
@@ -158,6 +173,17 @@ def _outgroup(config: Config, sets: Sets, rows: Rows, notes: list[str]) -> tuple
     if config.outgroup and not outgroup:
         notes.append("The outgroup is deleted, so trees are drawn without one.")
     return outgroup
+
+
+def _ingroup(outgroup: Sequence[int], taxa: int, notes: list[str]) -> dict[str, frozenset[int]]:
+    """A time tree has a root of its own, so it cannot be drawn from an outgroup; it can only be held to one."""
+    if outgroup:
+        notes.append("The outgroup roots the time tree: all other taxa are constrained to be a clade.")
+    return {"ingroup": frozenset(range(taxa)) - set(outgroup)} if outgroup else {}
+
+
+def _oldest_origin(config: Config) -> float:
+    return to_prior(config.priors[ORIGIN_AGE.name]).range[1] if ORIGIN_AGE.name in config.priors else math.inf
 
 
 def _site_settings(config: Config, data: Alignment, sets: Sets, notes: list[str]) -> tuple[Sites, Sites]:

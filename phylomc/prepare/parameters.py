@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from phylomc.config import Config
-from phylomc.config.priors import DEFAULT_PRIORS, PriorSettings, to_prior
+from phylomc.config.priors import DEFAULT_PRIORS, TEMPORAL_PRIORS, PriorSettings, to_prior
 from phylomc.data.partitions import Partition
 from phylomc.data.text import blame, suggestion
 from phylomc.errors import InputError
@@ -48,7 +48,7 @@ def model_and_priors(
         if priors[-1].bounds:
             lower, upper = priors[-1].bounds
             if not lower < model.values[parameter.start] < upper:
-                model.values[parameter.start] = (lower + upper) / 2
+                model.values[parameter.start] = priors[-1].centre
     return model, tuple(priors)
 
 
@@ -86,7 +86,7 @@ def _note_unused(
     config: Config, model: Model, own_priors: OwnPriors, partitions: Sequence[Partition], notes: list[str]
 ) -> None:
     free = {(parameter.kind, index) for parameter in model.parameters for index in parameter.partitions}
-    kinds = {parameter.kind for parameter in model.parameters} | {"branch_lengths"}
+    kinds = {parameter.kind for parameter in model.parameters} | {"branch_lengths", *TEMPORAL_PRIORS}
     unused = [(kind, prior, "the model") for kind, prior in config.priors.items() if kind not in kinds]
     unused += [
         (kind, prior, f"the model of '{partitions[index].name}'")

@@ -12,6 +12,7 @@ from phylomc.data.text import listing, plural
 from phylomc.errors import InputError
 from phylomc.execution.resources import memory_available
 from phylomc.likelihood.process import padded_rows
+from phylomc.models.kinds import CLOCK_RATE
 from phylomc.models.model import ABSENT, Component, Model
 from phylomc.models.strings import ModelSpec
 
@@ -20,6 +21,7 @@ _CLASS_BYTES = 16
 _PADDING = 32  # patterns, which stand for whole vectors and for a tip's message
 _USUAL_SAMPLES = 8193  # of a run that is thinned as it goes
 _SAMPLE_BYTES_PER_TAXON = 28  # a tree, its splits' numbers, and the largest array that a summary makes of them
+_CLOCK_BYTES_PER_TAXON = 24  # its branches' rates, and the nodes' ages in a summary
 _HISTORY_ENTRIES, _HISTORY_TREE_BYTES = 2048, 6_000_000
 _HISTORY_COPIES = 3  # the run's own, the last checkpoint's and the next one's
 _PARTITIONS_SHOWN = 12
@@ -62,7 +64,9 @@ def memory_for_summary(model: Model, taxa: int, mcmc: McmcConfig) -> int:
 
 
 def _sample_bytes(model: Model, taxa: int) -> int:
-    return _SAMPLE_BYTES_PER_TAXON * taxa + 8 * sum(parameter.size for parameter in model.parameters)
+    clocks = 1 + max(part.lengths for part in model.components) if CLOCK_RATE.name in model.global_slots else 0
+    per_taxon = _SAMPLE_BYTES_PER_TAXON + clocks * _CLOCK_BYTES_PER_TAXON
+    return per_taxon * taxa + 8 * sum(parameter.size for parameter in model.parameters)
 
 
 def _samples_asked(mcmc: McmcConfig) -> int | None:

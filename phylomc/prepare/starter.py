@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from phylomc.config import Config, McmcConfig
+from phylomc.config.dating import TIME_KEYS
 from phylomc.config.priors import DEFAULT_PRIORS
 from phylomc.data.quoting import quote_unless
 from phylomc.data.readers import read_alignments
@@ -25,6 +26,7 @@ _PLAIN = re.compile(r"(?!null$)(?:[\w.][\w.+/\\ -]*)(?<! )", re.IGNORECASE)
 _SECTIONS = {
     **dict.fromkeys(["model", "partitions", "partition_rates"], "model"),
     **dict.fromkeys(["exclude", "delete", "ordered", "constraints", "topology"], "data"),
+    **dict.fromkeys(TIME_KEYS, "time"),
     "branch_lengths": "priors",
     "burnin": "mcmc",
 }
@@ -76,6 +78,7 @@ def _config_text(analysis: Analysis, notes: Sequence[str], marks: Mapping[str, l
         "file": _file_lines(config, folder),
         "model": _model_lines(analysis),
         "data": _data_lines(config, analysis.taxa, folder),
+        "time": _time_lines(config),
         "priors": _prior_lines(analysis),
         "mcmc": _mcmc_lines(config.mcmc),
     }
@@ -99,9 +102,19 @@ def _file_lines(config: Config, folder: Path) -> list[str]:
     return lines + [_entry(key, False, "what carries over is written out below") for key in switches]
 
 
+def _time_lines(config: Config) -> list[str]:
+    if not config.is_timed:
+        return []
+    given = config.model_dump(mode="json", include=set(TIME_KEYS), exclude_defaults=True)
+    calibrations = [f"  - {_yaml(entry)}" for entry in given.pop("calibrations", ())]
+    return [*(_entry(*entry) for entry in given.items()), *["calibrations:"] * bool(calibrations), *calibrations]
+
+
 def _prior_lines(analysis: Analysis) -> list[str]:
-    priors = analysis.config.priors
-    kinds = dict.fromkeys(["branch_lengths", *(one.kind for one in analysis.model.parameters), *priors])
+    """The defaults of a time tree depend on its unit of time, and are among the notes."""
+    priors, free = analysis.config.priors, analysis.model.parameters
+    lengths = [] if analysis.prior.dating else ["branch_lengths"]
+    kinds = dict.fromkeys([*lengths, *(one.kind for one in free if not one.declaration.is_temporal), *priors])
     entries = [_entry(kind, priors.get(kind, DEFAULT_PRIORS[kind]), active=kind in priors) for kind in kinds]
     return ["priors:", *(f"  {entry}" for entry in entries)]
 
@@ -152,7 +165,12 @@ def _data_lines(config: Config, taxa: tuple[str, ...], folder: Path) -> list[str
     lines = [
         _entry("exclude", excluded, "sites to leave out", active=config.exclude is not None),
         _entry("delete", config.delete or taxa[-1:], "taxa to leave out", active=bool(config.delete)),
-        _entry("outgroup", config.outgroup or taxa[:1], "only for drawing trees", active=bool(config.outgroup)),
+        _entry(
+            "outgroup",
+            config.outgroup or taxa[:1],
+            "only for drawing trees" * (not config.is_timed),
+            active=bool(config.outgroup),
+        ),
     ]
     if config.ordered is not None:
         lines.append(_entry("ordered", " ".join(config.ordered) or []))

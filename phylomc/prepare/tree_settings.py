@@ -13,7 +13,7 @@ from phylomc.config import Config
 from phylomc.data.text import blame, read_text
 from phylomc.errors import InputError
 from phylomc.tree.newick import MOST_CHARACTERS, parse_named_tree
-from phylomc.tree.tree import Tree, children_of, from_parents, node_count, reroot
+from phylomc.tree.tree import Tree, children_of, from_parents, node_count, reroot, tip_spans
 
 
 class _Clade(NamedTuple):
@@ -30,7 +30,7 @@ def tree_settings(
     for name, members in constraints.items():
         if 1 < len(members) < len(taxa) - 1:
             sides.setdefault(frozenset(range(len(taxa))) - members if 0 in members else members, name)
-        else:
+        elif not config.is_timed:
             notes.append(f"The constraint '{name}' has no effect: every unrooted tree has that clade.")
     clades = [_Clade(np.array(sorted(side)), f"the constraint '{name}'") for side, name in sides.items()]
     _nest(clades, len(taxa))
@@ -39,10 +39,8 @@ def tree_settings(
         return None, tuple(sides)
 
     has_fixed_lengths = config.priors.get("branch_lengths", {}).get("distribution") == "fixed"
-    path = source if isinstance(source, Path) else "topology" if config.topology else "start_tree"
-    with blame(path):
-        text = read_text(source, MOST_CHARACTERS) if isinstance(source, Path) else source
-        tree = reroot(parse_named_tree(text, taxa, needs_lengths=has_fixed_lengths)[0], 0)
+    path, tree = _given_tree(config, source, taxa, has_fixed_lengths, keeps_root=False)
+    tree = reroot(tree, 0)
     if config.topology and len(tree.parent) != node_count(len(taxa)):
         raise InputError(f"{path}: a fixed topology must be fully resolved; for a polytomy, use `constraints`")
     if has_fixed_lengths:
@@ -56,16 +54,36 @@ def tree_settings(
     return from_parents(parent, length, len(taxa)), () if config.topology else tuple(sides)
 
 
+def _given_tree(
+    config: Config, source: Path | str, taxa: Sequence[str], needs_lengths: bool, keeps_root: bool
+) -> tuple[Path | str, Tree]:
+    """With what a message calls it."""
+    path = source if isinstance(source, Path) else "topology" if config.topology else "start_tree"
+    with blame(path):
+        text = read_text(source, MOST_CHARACTERS) if isinstance(source, Path) else source
+        return path, parse_named_tree(text, taxa, needs_lengths=needs_lengths, keeps_root=keeps_root)[0]
+
+
+def given_root(config: Config, taxa: Sequence[str]) -> Tree | None:
+    """The user's tree, if there is one and it is rooted."""
+    if not (source := config.topology or config.start_tree):
+        return None
+    path, tree = _given_tree(config, source, taxa, needs_lengths=False, keeps_root=True)
+    if len(children_of(tree.parent)[-1]) == 2:
+        return tree
+    if config.topology:
+        raise InputError(f"{path}: the fixed topology of a time tree must be rooted, but its base has more branches")
+    return None
+
+
+def require_nested(clades: Sequence[tuple[str, frozenset[int]]], taxa: int) -> None:
+    """Of a rooted tree, each with what a message calls it."""
+    _nest([_Clade(np.array(sorted(members)), label) for label, members in clades], taxa)
+
+
 def _clades_of(tree: Tree, label: str) -> list[_Clade]:
-    """In a depth-first order of the tips each clade is one slice, so a ladder takes no more room than other trees."""
-    parent, nodes = tree.parent.tolist(), len(tree.parent)
-    size = [1] * tree.taxa + [0] * (nodes - tree.taxa)
-    for node in range(nodes - 1):
-        size[parent[node]] += size[node]
-    start, filled = [0] * nodes, [0] * nodes
-    for node in reversed(range(nodes - 1)):
-        start[node] = start[parent[node]] + filled[parent[node]]
-        filled[parent[node]] += size[node]
+    """Each is a view of one array, so a ladder takes no more room than other trees."""
+    (start, size), nodes = tip_spans(tree), len(tree.parent)
     order = np.argsort(start[: tree.taxa])
     inner = range(tree.taxa, nodes - 1)
     return [_Clade(order[start[node] : start[node] + size[node]], label, tree.length[node]) for node in inner]

@@ -11,7 +11,7 @@ import numpy as np
 
 from phylomc.compiled import Floats, Struct, kernel
 from phylomc.priors import Prior
-from phylomc.priors.families import draw, encode, family_log_density
+from phylomc.priors.families import draw, encode, scalar_log_density
 from phylomc.tree.linked import LinkedTree
 from phylomc.tree.tree import branch_count, split_count
 
@@ -69,7 +69,7 @@ def _term(prior: BranchPrior, length: float, is_outer: bool) -> float:
     if not 1e-300 < length < 1e300:
         return -math.inf
     if prior.family != COMPOUND:
-        return family_log_density(prior.family, (length, prior.first, prior.second))
+        return scalar_log_density(prior.family, length, prior.first, prior.second)
     power = prior.outer_power if is_outer else prior.inner_power
     return power * math.log(length) if power != 0.0 else 0.0
 

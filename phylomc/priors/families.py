@@ -1,26 +1,51 @@
 """The register of families for one number. Each is a module with `log_density` and `draw` of two arguments."""
 
+import math
+
 import numpy as np
 
-from phylomc.compiled import Floats, switch
-from phylomc.priors import Prior, beta, beta_prime, exponential, gamma, lognormal, normal, uniform
+from phylomc.compiled import Floats, kernel, switch
+from phylomc.priors import (
+    Prior,
+    beta,
+    beta_prime,
+    exponential,
+    fixed,
+    gamma,
+    log_step,
+    lognormal,
+    normal,
+    soft_maximum,
+    soft_uniform,
+    uniform,
+)
 
 FAMILIES = {
+    "normal": normal,
+    "uniform": uniform,
+    "truncated_normal": normal,  # cut off at its offset, and so not normalised
     "exponential": exponential,
     "gamma": gamma,
     "lognormal": lognormal,
-    "uniform": uniform,
     "beta": beta,
     "beta_prime": beta_prime,
-    "normal": normal,
+    "soft_uniform": soft_uniform,
+    "soft_maximum": soft_maximum,
+    "fixed": fixed,
+    "log_step": log_step,
 }
-_SIGNED = ("normal", "uniform")  # the other densities may be called for positive numbers only
+SIGNED = 2  # so many come first; the other densities may be called for positive numbers only
 
-family_log_density = switch([family.log_density for family in FAMILIES.values()])
+_log_density = switch([family.log_density for family in FAMILIES.values()])
+
+
+@kernel
+def scalar_log_density(family: int, x: float, first: float, second: float) -> float:
+    return _log_density(family, (x, first, second)) if family < SIGNED or x > 0.0 else -math.inf
 
 
 def encode(prior: Prior) -> tuple[int, float, float]:
-    """The family's number and two arguments, for `family_log_density`."""
+    """The family's number and two arguments, for `scalar_log_density`."""
     first, second = (*prior.constants, 0.0)[:2]
     return list(FAMILIES).index(prior.family), float(first), float(second)
 
@@ -36,10 +61,9 @@ def _marginal(prior: Prior, part: int) -> Prior:
 
 def density(prior: Prior, x: Floats, part: int) -> Floats:
     marginal = _marginal(prior, part)
-    _, first, second = encode(marginal)
-    log_density = FAMILIES[marginal.family].log_density
-    is_signed = marginal.family in _SIGNED
-    return np.exp([log_density(float(value), first, second) if is_signed or value > 0 else -np.inf for value in x])
+    family, first, second = encode(marginal)
+    log_density, excesses = FAMILIES[marginal.family].log_density, (x - prior.offset).tolist()
+    return np.exp([log_density(each, first, second) if family < SIGNED or each > 0 else -np.inf for each in excesses])
 
 
 def draw(prior: Prior, rng: np.random.Generator) -> Floats:
@@ -47,4 +71,4 @@ def draw(prior: Prior, rng: np.random.Generator) -> Floats:
     if prior.family == "dirichlet":
         return rng.dirichlet(prior.constants)
     _, first, second = encode(prior)
-    return np.array([FAMILIES[prior.family].draw(rng, first, second)])
+    return np.array([prior.offset + FAMILIES[prior.family].draw(rng, first, second)])

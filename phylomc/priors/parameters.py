@@ -9,7 +9,7 @@ from phylomc.compiled import Floats, Ints, Struct, kernel
 from phylomc.models.kinds import Support
 from phylomc.models.model import ABSENT, Model
 from phylomc.priors import Prior, Slot, dirichlet
-from phylomc.priors.families import encode, family_log_density
+from phylomc.priors.families import encode, scalar_log_density
 
 DIRICHLET = -1
 # Past these, sums and products of values could overflow, or round to 0.
@@ -18,12 +18,14 @@ LARGEST = 1e100
 
 
 class ParameterPriors(Struct):
+    first_temporal: int  # those come last
     start: Ints  # of each parameter among the values
     size: Ints
     floor: Floats  # each of its parts must be above this
     family: Ints  # DIRICHLET, or a number from `encode`
     constant: Floats  # [parameter, argument]
     source: Ints  # [parameter, argument]: the slot that holds it, or ABSENT if it is the constant
+    offset: Floats
     concentration: Floats  # for each slot of a simplex
 
 
@@ -42,12 +44,14 @@ def compile_parameter_priors(priors: Sequence[Prior], model: Model) -> Parameter
             if isinstance(argument, Slot):
                 source[index, position] = argument.index
     return ParameterPriors(
+        first_temporal=sum(not parameter.declaration.is_temporal for parameter in parameters),
         start=np.array([parameter.start for parameter in parameters], np.int64),
         size=np.array([parameter.size for parameter in parameters], np.int64),
         floor=np.array([-LARGEST if each.support == Support.REAL else SMALLEST_POSITIVE for each in parameters]),
         family=family,
         constant=constant,
         source=source,
+        offset=np.array([prior.offset for prior in priors], np.float64),
         concentration=concentration,
     )
 
@@ -60,8 +64,19 @@ def _argument(priors: ParameterPriors, values: Floats, parameter: int, position:
 
 @kernel
 def values_log_density(priors: ParameterPriors, values: Floats) -> float:
+    return _log_density(priors, values, len(priors.start))
+
+
+@kernel
+def block_log_density(priors: ParameterPriors, values: Floats) -> float:
+    """Without the temporal parameters."""
+    return _log_density(priors, values, priors.first_temporal)
+
+
+@kernel
+def _log_density(priors: ParameterPriors, values: Floats, count: int) -> float:
     result = 0.0
-    for parameter in range(len(priors.start)):
+    for parameter in range(count):
         start = priors.start[parameter]
         end = start + priors.size[parameter]
         for slot in range(start, end):
@@ -72,5 +87,6 @@ def values_log_density(priors: ParameterPriors, values: Floats) -> float:
         else:
             first = _argument(priors, values, parameter, 0)
             second = _argument(priors, values, parameter, 1)
-            result += family_log_density(priors.family[parameter], (values[start], first, second))
+            excess = values[start] - priors.offset[parameter]
+            result += scalar_log_density(priors.family[parameter], excess, first, second)
     return result

@@ -9,19 +9,14 @@ import numpy as np
 from phylomc.data.text import listing, plural
 from phylomc.models.kinds import KINDS, PARTITION_RATES
 from phylomc.models.strings import parse_model
-from phylomc.priors import Prior
+from phylomc.priors.wording import prior_text
+from phylomc.report.dating_text import dating_sentences
 from phylomc.report.references import MODEL_SOURCES
 from phylomc.report.wording import consensus_name, generations_run, joined
 from phylomc.store.info import RunInfo
 from phylomc.summary.fit import misfits
 from phylomc.summary.summary import Summary
 
-_FAMILIES = {
-    "exponential": "Exponential(rate {:g})",
-    "gamma": "Gamma(shape {:g}, rate {:g})",
-    "lognormal": "Lognormal(mu {:g}, sigma {:g})",
-    "beta_prime": "Beta-prime({:g}, {:g})",
-}
 _STARTS = {"parsimony": "randomised parsimony trees", "random": "random trees"}
 MOST_NAMED_PARTITIONS = 12
 
@@ -36,6 +31,7 @@ def methods_paragraph(summary: Summary, info: RunInfo | None) -> str:
             _sharing(info),
             _fixed_values(info),
             _priors(info),
+            _time_tree(summary, info),
             _sampler(summary, info),
         ]
     sentences += [_diagnostics(summary), _fit(info) if info else ""]
@@ -48,7 +44,8 @@ def _data(summary: Summary, info: RunInfo) -> str:
     if info.sample_prior:
         text = f"The prior distribution, without the data ({size}), was sampled with {version}"
     else:
-        text = f"An unrooted phylogeny was inferred from {size} by Bayesian MCMC in {version}"
+        kind = "A time tree" if info.dating else "An unrooted phylogeny"
+        text = f"{kind} was inferred from {size} by Bayesian MCMC in {version}"
     models = dict.fromkeys(partition.model for partition in info.partitions)
     if len(info.partitions) == 1:
         text += f" under the {joined(models)} model"
@@ -105,37 +102,33 @@ def _fixed_values(info: RunInfo) -> str:
         f"{KINDS[kind].phrase}{owner} at {', '.join(f'{value:g}' for value in np.ravel(prior['value']))}"
         for owner, settings in owners
         for kind, prior in settings.get("priors", {}).items()
-        if prior["distribution"] == "fixed" and kind != "branch_lengths"
+        if prior["distribution"] == "fixed" and kind in KINDS and not KINDS[kind].is_temporal
     ]
     return f"We fixed {'; '.join(fixed)}." if fixed else ""
-
-
-def _distribution(prior: Prior) -> str:
-    if prior.family in _FAMILIES:
-        return _FAMILIES[prior.family].format(*prior.arguments)
-    if prior.family == "dirichlet" and set(prior.arguments) == {1}:
-        return "a flat Dirichlet"
-    return f"{prior.family.capitalize()}({', '.join(f'{value:g}' for value in prior.arguments)})"
 
 
 def _priors(info: RunInfo) -> str:
     sentences, priors = [], []
     if info.fixed_topology:
         sentences.append("The topology was fixed.")
+    elif info.dating:
+        sentences += [f"The tree had {plural(len(info.dating.clades), 'constrained clade')}."] * bool(
+            info.dating.clades
+        )
     else:
         limit = f" with {plural(info.constraints, 'constrained clade')}" if info.constraints else ""
         priors.append(f"uniform on topologies{limit}")
     if info.branch_prior is None:
-        sentences.append("Branch lengths were fixed.")
+        sentences += ["Branch lengths were fixed."] * (not info.dating)
     elif info.branch_prior.family == "gamma_dirichlet":
         arguments = "shape {:g}, rate {:g}, concentration {:g}, inner to outer ratio {:g}"
         arguments = arguments.format(*info.branch_prior.arguments)
         priors.append(f"compound gamma-Dirichlet ({arguments}; Rannala et al. 2012) on branch lengths")
     else:
-        priors.append(f"{_distribution(info.branch_prior)} on each branch length")
+        priors.append(f"{prior_text(info.branch_prior)} on each branch length")
     users: dict[tuple[str, str], list[int]] = {}  # the partitions, by a kind and its prior
-    for parameter in info.parameters:
-        users.setdefault((parameter.kind, _distribution(parameter.prior)), []).extend(parameter.partitions)
+    for parameter in (each for each in info.parameters if not KINDS[each.kind].is_temporal):
+        users.setdefault((parameter.kind, prior_text(parameter.prior)), []).extend(parameter.partitions)
     priors_of_kind = Counter(kind for kind, _ in users)
     for (kind, distribution), partitions in users.items():
         among = f" ({_named(info, partitions)})" if priors_of_kind[kind] > 1 else ""
@@ -143,6 +136,11 @@ def _priors(info: RunInfo) -> str:
     if priors:
         sentences.append(f"Priors were {joined(dict.fromkeys(priors))}.")
     return " ".join(sentences)
+
+
+def _time_tree(summary: Summary, info: RunInfo) -> str:
+    priors = ((parameter.kind, parameter.prior) for parameter in info.parameters)
+    return " ".join(dating_sentences(info.dating, summary.taxa, priors)) if info.dating else ""
 
 
 def _sampler(summary: Summary, info: RunInfo) -> str:
@@ -181,11 +179,14 @@ def _diagnostics(summary: Summary) -> str:
         if math.isfinite(splits.asdsf):
             found.append(f"the average standard deviation of split frequencies was {splits.asdsf:.4f}")
         found.append(f"the largest Monte Carlo standard error of a clade probability was {splits.largest_mcse:.4f}")
+    if (ages := summary.convergence.ages) and math.isfinite(ages.least_ess):
+        found.append(f"the smallest ESS of a majority clade's age was {math.floor(ages.least_ess):,}")
     text = f"The first {summary.burnin * 100:g}% of each run was discarded as burn-in, leaving"
     text += f" {plural(summary.sample.trees, 'sample')}" + (f", in which {joined(found)}." if found else ".")
     if not summary.convergence.converged:
         text += " The convergence criteria were NOT met."
-    return text + f" Trees were summarised as a {consensus_name(summary)} with median branch lengths."
+    medians = "ages" if summary.is_rooted else "branch lengths"
+    return text + f" Trees were summarised as a {consensus_name(summary)} with median {medians}."
 
 
 def _fit(info: RunInfo) -> str:

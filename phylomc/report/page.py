@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from phylomc.report import wording
+from phylomc.report.dating_findings import calibration_findings, signal_sentence
 from phylomc.report.figures import MOST_PANELS
 from phylomc.report.methods import methods_paragraph
 from phylomc.report.references import references_in
@@ -29,7 +30,7 @@ def report_page(summary: Summary, info: RunInfo | None, figures: Mapping[str, st
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    uncertain = [split for split in summary.splits if LEAST_LISTED <= split.probability <= 1 - LEAST_LISTED]
+    uncertain = [split for split in summary.groups if LEAST_LISTED <= split.probability <= 1 - LEAST_LISTED]
     listed = uncertain[:MOST_LISTED]
     failing = {
         name
@@ -50,6 +51,8 @@ def report_page(summary: Summary, info: RunInfo | None, figures: Mapping[str, st
         failing=failing,
         most_panels=MOST_PANELS,
         fits=fits,
+        calibrations=calibration_findings(summary, info) if info else [],
+        signal=signal_sentence(summary, info) if info else "",
         methods=methods,
         references=references_in(" ".join([methods, *(fit.statistic.meaning for fit in fits)])),
         config=json.dumps(info.config, indent=2, ensure_ascii=False, default=str) if info else "",

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from phylomc.report.drawing import GREY, Area, Drawing, Lines, Text, text_width
 
 TICK_SIZE = 10
+Ticks = dict[float, str]
 
 
 class Box(NamedTuple):
@@ -37,11 +38,9 @@ class Panel(NamedTuple):
     def title(self, text: str, colour: str) -> None:
         self.drawing.add(Text(self.box.left, self.box.top - 8, text, 12, colour=colour))
 
-    def x_axis(self, label: str = "") -> None:
+    def x_axis(self, label: str = "", ticks: Ticks | None = None) -> None:
         left, top, width, height = self.box
-        bottom = top + height
-        widest = max(text_width(text, TICK_SIZE) for text in _ticks(self.x_range, 5).values())
-        ticks = _ticks(self.x_range, int(np.clip(width // (widest + 14), 4, 8)))
+        bottom, ticks = top + height, ticks or ticks_for(self.x_range, width)
         across = self.place(list(ticks), 0)[:, 0]
         marks = [[(x, bottom), (x, bottom + 3)] for x in across]
         self.drawing.add(Lines([[(left, bottom), (left + width, bottom)], *marks], GREY, 0.8))
@@ -50,9 +49,9 @@ class Panel(NamedTuple):
         if label:
             self.drawing.add(Text(left + width / 2, bottom + 33, label, 12, "middle"))
 
-    def y_axis(self, label: str = "") -> None:
+    def y_axis(self, label: str = "", ticks: Ticks | None = None) -> None:
         left, top, _, height = self.box
-        ticks = _ticks(self.y_range, int(np.clip(height // 20, 4, 7)))
+        ticks = ticks or _ticks(self.y_range, int(np.clip(height // 20, 4, 7)))
         down = self.place(0, list(ticks))[:, 1]
         marks = [[(left - 3, y), (left, y)] for y in down]
         self.drawing.add(Lines([[(left, top), (left, top + height)], *marks], GREY, 0.8))
@@ -83,10 +82,17 @@ def round_below(value: float) -> float:
     return power * (5 if value >= 5 * power else 2 if value >= 2 * power else 1)
 
 
-def _ticks(limits: tuple[float, float], most: int) -> dict[float, str]:
+def ticks_for(limits: tuple[float, float], width: float, abbreviates: bool = True) -> Ticks:
+    """As many as fit along a horizontal axis."""
+    widest = max(text_width(text, TICK_SIZE) for text in _ticks(limits, 5, abbreviates).values())
+    return _ticks(limits, int(np.clip(width // (widest + 14), 4, 8)), abbreviates)
+
+
+def _ticks(limits: tuple[float, float], most: int, abbreviates: bool = True) -> Ticks:
     step = round_below((limits[1] - limits[0]) / most * 2)
     values = step * np.arange(math.ceil(limits[0] / step - 1e-6), math.floor(limits[1] / step + 1e-6) + 1, dtype=float)
     unit, suffix = (1e6, "M") if step >= 2e5 else (1e3, "k") if step >= 2e3 else (1, "")
+    unit, suffix = (unit, suffix) if abbreviates else (1, "")
     decimals = max(0, -math.floor(math.log10(step / unit) + 1e-9))
     return {
         value: f"{value / unit:z.{decimals}f}{suffix}".replace("-", "\N{MINUS SIGN}") if value else "0"

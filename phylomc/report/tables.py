@@ -10,11 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic_core import to_json
 
+from phylomc.report.dating_findings import calibration_findings
 from phylomc.report.wording import generations_run
 from phylomc.store.info import PredictiveCheck, RunInfo
+from phylomc.summary.clades import Interval
 from phylomc.summary.consensus import Branch
 from phylomc.summary.fit import assess_fit
 from phylomc.summary.summary import Summary
+from phylomc.summary.temporal_signal import has_signal
 from phylomc.summary.topologies import topology_newicks
 from phylomc.tree.newick import quote
 
@@ -23,14 +26,14 @@ MOST_LISTED_TIPS = 1_000_000  # bounds topologies.tsv when nearly every sampled 
 
 
 def named_sides(summary: Summary, splits: Sequence[Branch], names: Sequence[str]) -> list[list[str]]:
-    """Each split by its side without the outgroup; without one, by its smaller side."""
+    """Each split by its side without the outgroup; without one, by its smaller side. A clade is itself."""
     everyone, words = np.arange(len(names)), np.array(names, dtype=object)
 
     def side(tips: NDArray[np.int32]) -> NDArray:
         flip = summary.outgroup[0] in tips if summary.outgroup else 2 * len(tips) > len(names)
         return np.delete(everyone, tips) if flip else tips
 
-    return [words[side(split.side)].tolist() for split in splits]
+    return [words[split.side if split.age else side(split.side)].tolist() for split in splits]
 
 
 def summary_json(summary: Summary, info: RunInfo | None) -> str:
@@ -61,11 +64,42 @@ def summary_json(summary: Summary, info: RunInfo | None) -> str:
     if info:
         record |= info.model_dump(include={"seed", "seconds", "stopped", "moves", "ladders"})
         record["model_fit"] = dict(map(_fit_entry, info.predictive))
+    if summary.is_rooted:
+        record |= _time_tree_entries(summary, info)
     record["splits"] = [
         {"taxa": taxa, "probability": split.probability, "mcse": split.mcse, "by_run": split.by_run}
         for split, taxa in zip(summary.splits, named_sides(summary, summary.splits, summary.taxa), strict=True)
     ]
     return to_json(record, indent=1, inf_nan_mode="null").decode() + "\n"
+
+
+def _time_tree_entries(summary: Summary, info: RunInfo | None) -> dict[str, Any]:
+    ages, dating, tips = summary.convergence.ages, info.dating if info else None, summary.consensus.branches
+    entries: dict[str, Any] = {"root_age": _interval(summary.consensus.root_age), "age_ess": ages and ages.least_ess}
+    if info and dating:
+        entries["time"] = {name: getattr(dating, name) for name in ("latest_date", "time_unit", "is_relative")}
+        entries["calibrations"] = {
+            each.calibration.name: each.quantiles | {"remark": each.remark}
+            for each in calibration_findings(summary, info)
+        }
+    if info and (signal := info.temporal_signal):
+        entries["temporal_signal"] = signal.model_dump(include={"rate", "correlation", "p_value"})
+        outliers = [summary.taxa[tip] for tip in signal.outliers]
+        entries["temporal_signal"] |= {"found": has_signal(signal), "outliers": outliers}
+    fossils = np.flatnonzero(dating.tip_ages) if dating and dating.has_fossils else ()
+    entries["sampled_ancestors"] = {
+        name: tips[tip].ancestor for tip, name in enumerate(summary.taxa) if tips[tip].ancestor or tip in fossils
+    }
+    entries["clades"] = [
+        {"taxa": taxa, "probability": clade.probability, "mcse": clade.mcse, "by_run": clade.by_run}
+        | {"age": _interval(clade.age)}
+        for clade, taxa in zip(summary.clades, named_sides(summary, summary.clades, summary.taxa), strict=True)
+    ]
+    return entries
+
+
+def _interval(values: Interval | None) -> dict[str, Any] | None:
+    return values and {"mean": values.mean, "median": values.median, "hpd95": [values.low, values.high]}
 
 
 def _fit_entry(check: PredictiveCheck) -> tuple[str, dict[str, Any]]:
@@ -74,16 +108,17 @@ def _fit_entry(check: PredictiveCheck) -> tuple[str, dict[str, Any]]:
     return check.statistic, {name: getattr(fit, name) for name in fields}
 
 
-def splits_table(summary: Summary) -> str:
+def splits_table(summary: Summary, splits: Sequence[Branch], measure: str) -> str:
+    """With the `measure` "length" or "age"."""
     runs = [f"run{number}" for number in range(1, len(summary.runs) + 1)]
-    lengths = ["length_mean", "length_median", "length_hpd95_low", "length_hpd95_high"]
+    measures = [f"{measure}_{statistic}" for statistic in ("mean", "median", "hpd95_low", "hpd95_high")]
     # Newick's quotes keep commas unambiguous, and keep a spreadsheet from reading a name such as =A1 as a formula.
-    sides = named_sides(summary, summary.splits, [quote(taxon) for taxon in summary.taxa])
+    sides = named_sides(summary, splits, [quote(taxon) for taxon in summary.taxa])
     rows = (
-        [split.probability, split.mcse, *split.by_run, *split.length, ",".join(side)]
-        for split, side in zip(summary.splits, sides, strict=True)
+        [split.probability, split.mcse, *split.by_run, *getattr(split, measure), ",".join(side)]
+        for split, side in zip(splits, sides, strict=True)
     )
-    return table_text(["probability", "mcse", *runs, *lengths, "taxa"], rows)
+    return table_text(["probability", "mcse", *runs, *measures, "taxa"], rows)
 
 
 def parameters_table(summary: Summary) -> str:

@@ -3,6 +3,7 @@
 import textwrap
 
 from phylomc.data.text import aligned, plural
+from phylomc.report.dating_findings import calibration_sentence, signal_sentence
 from phylomc.report.tree_figure import text_tree
 from phylomc.report.wording import (
     PARAMETER_HEADINGS,
@@ -10,6 +11,7 @@ from phylomc.report.wording import (
     joined,
     number,
     parameter_cells,
+    root_sentence,
     run_sentence,
     trees_sentence,
 )
@@ -29,10 +31,12 @@ def summary_text(summary: Summary, info: RunInfo | None) -> str:
         _wrapped(run_sentence(summary, info)),
         _consensus(summary),
         _wrapped(trees_sentence(summary)),
+        _wrapped(root_sentence(summary, info)),
         _parameters(summary),
     ]
     if info:
         paragraphs += [_sampler(info), _fit(summary, info)]
+        paragraphs += map(_wrapped, [calibration_sentence(summary, info), signal_sentence(summary, info)])
     return "\n\n".join(filter(None, paragraphs))
 
 
@@ -44,9 +48,10 @@ def _consensus(summary: Summary) -> str:
     taxa = len(summary.taxa)
     if taxa > MOST_TAXA:
         clades = len(summary.consensus.inner)
-        return f"The majority-rule consensus has {clades:,} of {split_count(taxa):,} possible clades."
+        return f"The majority-rule consensus has {clades:,} of {split_count(summary.sample.taxa):,} possible clades."
     lines = text_tree(summary.consensus, summary.taxa, summary.outgroup)
-    return "\n".join(["Majority-rule consensus (unrooted), with clade probabilities in percent:", *lines])
+    rooting = "rooted" if summary.is_rooted else "unrooted"
+    return "\n".join([f"Majority-rule consensus ({rooting}), with clade probabilities in percent:", *lines])
 
 
 def _parameters(summary: Summary) -> str:

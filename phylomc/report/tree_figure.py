@@ -4,12 +4,14 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from phylomc.report.drawing import BLUE, GREY, RED, Dots, Drawing, Lines, Text, text_width
-from phylomc.report.panel import round_below
+from phylomc.priors.dating import Dating
+from phylomc.report.drawing import BLUE, GREY, LIGHT_BLUE, RED, Area, Dots, Drawing, Lines, Text, text_width
+from phylomc.report.panel import Box, Panel, round_below
+from phylomc.report.time_axis import shade_periods, time_axis
 from phylomc.report.wording import support
 from phylomc.summary.consensus import SummaryTree
 from phylomc.summary.summary import Summary
-from phylomc.tree.tree import Tree, children_of
+from phylomc.tree.tree import Tree, children_of, depths
 
 CERTAIN = 0.995  # in a large tree such a clade gets a dot, which leaves room for the numbers that matter
 SMALL_TREE = 30  # taxa
@@ -31,14 +33,14 @@ def ladderized(tree: Tree, outgroup: Collection[int]) -> tuple[list[list[int]], 
     return children, preorder
 
 
-def consensus_figure(summary: Summary) -> Drawing:
+def consensus_figure(summary: Summary, dating: Dating | None = None) -> Drawing:
     tree, taxa = summary.consensus.tree, len(summary.taxa)
     row, size, span = (24, 13, 560) if taxa <= SMALL_TREE else (18, 12, 640) if taxa <= 100 else (16, 11, 760)
     left, top = 62, 20 if summary.convergence.converged else 44
     children, preorder = ladderized(tree, summary.outgroup)
-    depth, y = np.zeros(len(preorder)), np.zeros(len(preorder))
-    for node in preorder[1:]:
-        depth[node] = depth[tree.parent[node]] + tree.length[node]
+    depth, y = depths(tree), np.zeros(len(preorder))
+    if root_age := summary.consensus.root_age:  # leave room for its interval, within reason
+        depth += np.clip(root_age.high - summary.consensus.ages[-1], 0.0, depth.max())
     y[[node for node in preorder if node < taxa]] = top + row * np.arange(taxa)
     for node in range(taxa, len(preorder)):
         y[node] = (y[children[node][0]] + y[children[node][-1]]) / 2
@@ -47,7 +49,13 @@ def consensus_figure(summary: Summary) -> Drawing:
 
     width = max(x[tip] + text_width(name, size) for tip, name in enumerate(summary.taxa))
     bottom = top + row * taxa + 12
-    drawing = Drawing("Consensus tree", max(width, left + span) + 20, bottom + 38)
+    legend_at = bottom + (52 if root_age else 24)
+    drawing = Drawing("Consensus tree", max(width, left + span) + 20, legend_at + (28 if root_age else 14))
+    if root_age:
+        youngest = summary.consensus.ages.min()
+        panel = Panel(drawing, Box(left, top - 10, span, bottom - top + 10), (-youngest - deepest, -youngest), (0, 1))
+        _add_ages(panel, summary.consensus, y, dating, row / 3)
+        drawing.add(Text(left, legend_at + 14, _age_legend(summary.consensus), 10, colour=GREY))
     if not summary.convergence.converged:
         drawing.add(Text(left, 18, "Not converged: do not rely on this tree", 13, colour=RED))
     elbows = [[(x[up], y[up]), (x[up], y[node]), (x[node], y[node])] for node, up in enumerate(tree.parent[:-1])]
@@ -67,14 +75,32 @@ def consensus_figure(summary: Summary) -> Drawing:
     drawing.add(Dots(dots, BLUE, size / 4.6), *labels)
     certain = "a dot" if taxa > SMALL_TREE else "1.00"
     legend = f"Posterior probability ± Monte Carlo standard error; {certain} stands for {CERTAIN} or more"
-    drawing.add(Text(left, bottom + 24, legend, 10, colour=GREY))
+    drawing.add(Text(left, legend_at, legend, 10, colour=GREY))
+    if root_age:
+        ancestors = [(x[tip], y[tip]) for tip in range(taxa) if summary.consensus.branches[tip].ancestor > 0.5]
+        drawing.add(Dots(ancestors, RED, size / 4))
+        return drawing
 
     bar = round_below(deepest / 4)
     end = left + bar * span / deepest
     drawing.add(Lines([[(left, bottom), (end, bottom)]], width=1.2))
-    unit = "in the trees' own units" if summary.is_from_rooted else "substitutions per site"
-    drawing.add(Text(end + 6, bottom + 3.5, f"{bar:g} {unit}", 10, colour=GREY))
+    drawing.add(Text(end + 6, bottom + 3.5, f"{bar:g} substitutions per site", 10, colour=GREY))
     return drawing
+
+
+def _add_ages(panel: Panel, estimate: SummaryTree, y: np.ndarray, dating: Dating | None, thickness: float) -> None:
+    shade_periods(panel, dating)
+    time_axis(panel, dating)
+    for age, middle in zip([*(branch.age for branch in estimate.branches), estimate.root_age], y, strict=True):
+        first, last = panel.place([-age.high, -age.low], 0)[:, 0] if age else (0, 0)
+        if last - first > 0.5:
+            above, below = middle - thickness / 2, middle + thickness / 2
+            panel.drawing.add(Area([(first, above), (last, above), (last, below), (first, below)], LIGHT_BLUE))
+
+
+def _age_legend(estimate: SummaryTree) -> str:
+    has_ancestors = any(branch.ancestor > 0.5 for branch in estimate.branches)
+    return "Bars are 95% HPD intervals of ages" + "; a red dot marks a probable ancestor" * has_ancestors
 
 
 def text_tree(estimate: SummaryTree, taxa: Sequence[str], outgroup: Collection[int]) -> list[str]:

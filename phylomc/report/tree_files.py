@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from phylomc.summary.clades import Interval
 from phylomc.summary.consensus import Branch, SummaryTree
 from phylomc.summary.summary import Summary
 from phylomc.tree.newick import quote, write_newick
@@ -16,7 +17,7 @@ def nexus_file(summary: Summary, estimate: SummaryTree, name: str) -> str:
     tree = write_newick(
         estimate.tree,
         [str(number) for number in range(1, len(summary.taxa) + 1)],
-        node_comments=[*map(_node_comment, estimate.branches), ""],
+        node_comments=[*map(_node_comment, estimate.branches), _root_comment(estimate.root_age)],
         branch_comments=[*map(_branch_comment, estimate.branches), ""],
         length_format=".6e",
     )
@@ -34,7 +35,7 @@ def nexus_file(summary: Summary, estimate: SummaryTree, name: str) -> str:
         "\ttranslate",
         ",\n".join(f"\t\t{number}\t{taxon}" for number, taxon in enumerate(names, 1)),
         "\t\t;",
-        f"\ttree {name} = [&U] {tree}",
+        f"\ttree {name} = [&{'R' if summary.is_rooted else 'U'}] {tree}",
         "end;",
     ]
     return "\n".join(lines) + "\n"
@@ -46,7 +47,25 @@ def _node_comment(branch: Branch) -> str:
     return (
         f"&prob={branch.probability:.6f},prob_mcse={branch.mcse:.6f},prob_stddev={sd:.6f},"
         f'prob_range={{{low:.6f},{high:.6f}}},prob(percent)="{percent}",prob+-sd="{percent}+-{sd * 100:.0f}"'
-    )
+    ) + _time_comment(branch)
+
+
+def _root_comment(age: Interval | None) -> str:
+    return f"&prob=1.000000,{_interval('height', age)}" if age else ""
+
+
+def _time_comment(branch: Branch) -> str:
+    """In TreeAnnotator's words, which FigTree's node bars expect."""
+    if not branch.age:
+        return ""
+    names = ["rate"] if len(branch.rates) == 1 else [f"rate{clock + 1}" for clock in range(len(branch.rates))]
+    parts = [_interval("height", branch.age), *map(_interval, names, branch.rates)]
+    return "".join(f",{part}" for part in parts) + f",ancestor={branch.ancestor:.6f}" * (branch.ancestor > 0)
+
+
+def _interval(name: str, values: Interval) -> str:
+    mean, median, low, high = values
+    return f"{name}={mean:.6e},{name}_median={median:.6e},{name}_95%_HPD={{{low:.6e},{high:.6e}}}"
 
 
 def _branch_comment(branch: Branch) -> str:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable
 
 from phylomc.data.text import plural
+from phylomc.report.dating_text import RELATIVE
 from phylomc.store.info import RunInfo
 from phylomc.summary.consensus import Branch
 from phylomc.summary.parameters import ParameterEstimate
@@ -75,6 +76,22 @@ def run_sentence(summary: Summary, info: RunInfo | None) -> str:
 def consensus_name(summary: Summary) -> str:
     has_minority = any(branch.probability <= 0.5 for branch in summary.consensus.inner)
     return "majority-rule consensus" + ", extended by all compatible clades," * has_minority
+
+
+def root_sentence(summary: Summary, info: RunInfo | None) -> str:
+    if not (age := summary.consensus.root_age):
+        return ""
+    dating, spread = info.dating if info else None, (age.high - age.low) / 4
+
+    def interval(median: float, low: float, high: float) -> str:
+        return f"{precise(median, spread)} (95% HPD {precise(low, spread)} to {precise(high, spread)})"
+
+    text = f"The root's median age is {interval(age.median, age.low, age.high)}"
+    if dating and dating.is_relative:
+        return f"{text}. {RELATIVE}"
+    if dating and (latest := dating.latest_date) is not None:
+        return f"{text}, which is the date {interval(latest - age.median, latest - age.high, latest - age.low)}."
+    return f"{text}, in {dating.time_unit}." if dating and dating.time_unit else f"{text}."
 
 
 def trees_sentence(summary: Summary) -> str:

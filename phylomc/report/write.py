@@ -8,6 +8,7 @@ from phylomc.report import figures, tables
 from phylomc.report.drawing import Drawing
 from phylomc.report.export import save_figure
 from phylomc.report.page import report_page
+from phylomc.report.time_figures import time_figures
 from phylomc.report.tree_figure import consensus_figure
 from phylomc.report.tree_files import newick_file, nexus_file
 from phylomc.store.atomic import write_text
@@ -16,13 +17,16 @@ from phylomc.summary.summary import Summary
 from phylomc.summary.topologies import TreeMap, map_trees
 
 TREES = ("consensus", "all_compatible", "most_probable", "ccd")  # each is also a field of Summary
-SVG_FIGURES = ("consensus", "kappa", "parameters", "traces", "run_agreement", "tree_map", "model_fit")
+SVG_FIGURES = (
+    *("consensus", "kappa", "parameters", "traces", "run_agreement", "tree_map", "model_fit"),
+    *("lineages", "population", "calibrations", "root_to_tip"),
+)
 PRINTED_FIGURES = ("consensus", "kappa")
 REPORT_FILES = (
     *(f"{name}.{suffix}" for name in TREES for suffix in ("nex", "nwk")),
     *(f"{name}.svg" for name in SVG_FIGURES),
     *(f"{name}.{suffix}" for name in PRINTED_FIGURES for suffix in ("png", "pdf")),
-    *("splits.tsv", "parameters.tsv", "topologies.tsv", "report.html", "summary.json"),
+    *("splits.tsv", "clades.tsv", "parameters.tsv", "topologies.tsv", "report.html", "summary.json"),
 )
 
 
@@ -38,7 +42,9 @@ def write_report(folder: Path, summary: Summary, info: RunInfo | None) -> None:
     for name in TREES:
         texts[f"{name}.nex"] = nexus_file(summary, getattr(summary, name), name)
         texts[f"{name}.nwk"] = newick_file(summary, getattr(summary, name))
-    texts["splits.tsv"] = tables.splits_table(summary)
+    texts["splits.tsv"] = tables.splits_table(summary, summary.splits, "length")
+    if summary.is_rooted:
+        texts["clades.tsv"] = tables.splits_table(summary, summary.clades, "age")
     texts["parameters.tsv"] = tables.parameters_table(summary)
     texts["topologies.tsv"] = tables.topologies_table(summary)
     texts["report.html"] = report_page(summary, info, svgs, trees.explained)
@@ -53,7 +59,9 @@ def write_report(folder: Path, summary: Summary, info: RunInfo | None) -> None:
 
 
 def _drawings(summary: Summary, info: RunInfo | None, trees: TreeMap) -> dict[str, Drawing]:
-    drawings = {"consensus": consensus_figure(summary)}
+    drawings = {"consensus": consensus_figure(summary, info.dating if info else None)}
+    if summary.is_rooted:
+        drawings |= time_figures(summary, info)
     finite = {name: estimate for name, estimate in summary.parameters.items() if math.isfinite(estimate.mean)}
     if kappas := [name for name in finite if name.partition("{")[0] == "kappa"]:
         drawings["kappa"] = figures.kappa_histograms(summary, info, figures.worth_drawing(summary, kappas))

@@ -14,6 +14,7 @@ from phylomc.mcmc.schema import ChainStates, Widths, sample_dtype
 from phylomc.mcmc.snapshot import Snapshot
 from phylomc.models.keys import free_slots
 from phylomc.models.model import Model
+from phylomc.priors.dating import Dating
 from phylomc.store.checkpoint import NEWEST, PREVIOUS, Checkpoint, write_checkpoint
 from phylomc.store.guard import Fingerprint
 from phylomc.store.info import INFO_FILE
@@ -22,7 +23,6 @@ from phylomc.store.sample_log import LOG_NAMES, SampleCodec, SampleLog, log_path
 from phylomc.store.samples import RunSamples
 from phylomc.store.traces import Traces
 from phylomc.store.views import SampleView
-from phylomc.tree.tree import node_count
 
 STATE = "state"
 LOCK = f"{STATE}/run.lock"
@@ -62,11 +62,13 @@ class Position:
 class RunFolder:
     """Use it only while holding the lock. `results` names the other files that an analysis writes there."""
 
-    def __init__(self, path: Path, taxa: Sequence[str], model: Model, results: Iterable[str]) -> None:
+    def __init__(
+        self, path: Path, taxa: Sequence[str], model: Model, results: Iterable[str], dating: Dating | None = None
+    ) -> None:
         self.path, self._taxa, self._model = path, taxa, model
         self._results = _result_names(results)
-        dtype = sample_dtype(Widths(node=node_count(len(taxa)), slot=len(model.values)))
-        self._codec, self._view = SampleCodec(dtype, model), SampleView(dtype, model)
+        dtype = sample_dtype(Widths.of(len(taxa), model, dating))
+        self._codec, self._view = SampleCodec(dtype, model), SampleView(dtype, model, dating)
         self._logs: list[SampleLog] = []
         self._traces: list[Traces] = []
         self._saved_logs: list[Path] = []  # those of the newest checkpoint

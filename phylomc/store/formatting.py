@@ -8,9 +8,13 @@ from numpy.typing import NDArray
 from phylomc.compiled import Floats, Ints, entry, inline, kernel
 
 Bytes = NDArray[np.uint8]
+TreeArrays = tuple[NDArray[np.int32], NDArray[np.float32], NDArray[np.float32]]  # parent, length and rate
 ZERO, TAB, NEWLINE, MINUS, PLUS, POINT, E, COLON, COMMA, OPEN, CLOSE, SEMICOLON = b"0\t\n-+.e:,();"
 TREE_START = np.frombuffer(b"   tree gen.", np.uint8)
 UNROOTED = np.frombuffer(b" = [&U] ", np.uint8)
+ROOTED = np.frombuffer(b" = [&R] ", np.uint8)
+COMMENT, RATE = np.frombuffer(b"[&", np.uint8), np.frombuffer(b"rate", np.uint8)
+EQUALS, END_COMMENT = b"=]"
 NOT_A_NUMBER = np.frombuffer(b"NaN", np.uint8)  # Tracer refuses "nan"
 INFINITY = np.frombuffer(b"inf", np.uint8)
 POWERS_OF_TEN = np.array([float(f"1e{power}") for power in range(-308, 309)])
@@ -25,12 +29,18 @@ def parameter_lines(generations: Ints, table: Floats) -> bytes:
     return out[: _write_rows(out, generations, np.require(table, requirements=["C", "W"]))].tobytes()
 
 
-def tree_lines(generations: Ints, parent: NDArray[np.int32], length: NDArray[np.float32]) -> bytes:
-    """From trees [sample, node], with tips numbered from 1."""
-    out, links = np.empty(len(parent) * (48 + 24 * parent.shape[1]), np.uint8), np.empty((2, parent.shape[1]), np.int64)
-    return out[
-        : _write_trees(out, generations, np.array(parent, order="C"), np.array(length, order="C"), *links)
-    ].tobytes()
+def tree_lines(
+    generations: Ints,
+    parent: NDArray[np.int32],
+    length: NDArray[np.float32],
+    is_rooted: bool = False,
+    rate: NDArray[np.float32] | None = None,
+) -> bytes:
+    """From trees [sample, node], with tips numbered from 1. Rooted ones, and their rates, are as `tree.hung` says."""
+    (samples, nodes), rate = parent.shape, length[:, :0] if rate is None else rate
+    out, links = np.empty(samples * (48 + 28 * (nodes + rate.shape[1])), np.uint8), np.empty((2, nodes), np.int64)
+    arrays = np.array(parent, order="C"), np.array(length, order="C"), np.array(rate, order="C")
+    return out[: _write_trees(out, generations, arrays, int(is_rooted), (links[0], links[1]))].tobytes()
 
 
 @inline
@@ -99,21 +109,32 @@ def _write_rows(out: Bytes, generations: Ints, table: Floats) -> int:
 
 
 @kernel
-def _put_newick(
-    out: Bytes, at: int, parent: NDArray[np.int32], length: NDArray[np.float32], child: Ints, sibling: Ints
-) -> int:
+def _put_rates(out: Bytes, at: int, rate: NDArray[np.float32], node: int, nodes: int) -> int:
+    """[&rate=...], as BEAST has it; with several clocks, [&rate1=...,rate2=...]."""
+    clocks = len(rate) // nodes
+    for clock in range(clocks):
+        at = _put_text(out, _put(out, at, COMMA) if clock else _put_text(out, at, COMMENT), RATE)
+        at = _put(out, _put_integer(out, at, clock + 1) if clocks > 1 else at, EQUALS)
+        at = _put_number(out, at, np.float64(rate[clock * nodes + node]))
+    return _put(out, at, END_COMMENT) if clocks else at
+
+
+@kernel
+def _put_newick(out: Bytes, at: int, tree: TreeArrays, first_tip: int, links: tuple[Ints, Ints]) -> int:
+    (parent, length, rate), (child, sibling) = tree, links
     base = len(parent) - 1
     for node in range(len(parent)):
         child[node] = NO_NODE
-    for node in range(base):
+    for node in range(first_tip, base):
         sibling[node], child[parent[node]] = child[parent[node]], node
     node = base
     while True:
         while child[node] != NO_NODE:
             at, node = _put(out, at, OPEN), child[node]
-        at = _put_integer(out, at, node + 1)
+        at = _put_integer(out, at, node + 1 - first_tip)
         while True:
-            at = _put_number(out, _put(out, at, COLON), np.float64(length[node]))
+            at = _put(out, _put_rates(out, at, rate, node, len(parent)), COLON)
+            at = _put_number(out, at, np.float64(length[node]))
             if sibling[node] != NO_NODE:
                 break
             at, node = _put(out, at, CLOSE), parent[node]
@@ -123,14 +144,12 @@ def _put_newick(
 
 
 @entry
-def _write_trees(
-    out: Bytes, generations: Ints, parent: NDArray[np.int32], length: NDArray[np.float32], child: Ints, sibling: Ints
-) -> int:
-    at = 0
+def _write_trees(out: Bytes, generations: Ints, trees: TreeArrays, first_tip: int, links: tuple[Ints, Ints]) -> int:
+    at, (parent, length, rate) = 0, trees
     for row in range(len(parent)):
         at = _put_integer(out, _put_text(out, at, TREE_START), generations[row])
-        at = _put_text(out, at, UNROOTED)
-        at = _put_newick(out, at, parent[row], length[row], child, sibling)
+        at = _put_text(out, at, ROOTED if first_tip else UNROOTED)
+        at = _put_newick(out, at, (parent[row], length[row], rate[row]), first_tip, links)
         at = _put(out, _put(out, at, SEMICOLON), NEWLINE)
     return at
 

@@ -26,6 +26,14 @@ WORDING = {
     "fixed_topology": "whether the topology is fixed",
     "tree": "the given tree",
     "models": "the models",
+    "clock": "the clock",
+    "clocks": "which partitions share a clock",
+    "tree_prior": "the tree prior",
+    "dates": "the tips' ages",
+    "calibrations": "the calibrations or ranges of dates",
+    "calibration_order": "the order of the calibrations",
+    "rooted_clades": "the constrained clades or the root",
+    "rate_shifts": "the ages at which the tree prior's parameters shift",
 }
 
 

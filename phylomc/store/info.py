@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from phylomc.errors import InputError
 from phylomc.priors import Prior
+from phylomc.priors.dating import Dating
 from phylomc.store.atomic import write_text
 from phylomc.store.migrations.info import migrated_info
 
@@ -60,6 +61,24 @@ class PredictiveCheck(Record):
     simulated: list[float]
 
 
+class EffectivePrior(Record):
+    """The age of a calibrated node, in a run without the data."""
+
+    name: str
+    draws: list[float]
+    ess: float
+
+
+class TemporalSignal(Record):
+    """The regression of the tips' distances from the best root on time."""
+
+    distances: list[float]
+    rate: float
+    correlation: float
+    p_value: float
+    outliers: list[int]  # tips, from 0
+
+
 @dataclass(frozen=True)
 class Criterion:
     """Of convergence."""
@@ -78,11 +97,12 @@ class RunInfo(Record):
     data_checksum: str
     sites: int
     partitions: list[PartitionInfo]
-    branch_prior: Prior | None  # None if the lengths are fixed
+    branch_prior: Prior | None  # None if the lengths are fixed, or are those of a time tree
     parameters: list[ParameterInfo]
     sample_prior: bool = False
     fixed_topology: bool = False
     constraints: int = 0  # how many clades were forced
+    dating: Dating | None = None
     runs: int
     chains: int
     generations: int
@@ -96,6 +116,8 @@ class RunInfo(Record):
     ladders: list[LadderInfo] = []  # one for each run; none without heating
     arithmetic: str = "float64"  # of the partial likelihoods
     predictive: list[PredictiveCheck] = []
+    effective_priors: list[EffectivePrior] = []
+    temporal_signal: TemporalSignal | None = None
     notes: list[str] = []  # the preflight's
     doubts: list[Criterion] = []  # those that fail, and that the samples cannot show
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from phylomc.data.text import blame
 from phylomc.errors import InputError
+from phylomc.priors.dating import ROOT_AGE
 from phylomc.store.sample_files import RunFiles, find_runs
 from phylomc.store.sampled_columns import SampledColumns, is_table, read_columns
 from phylomc.store.sampled_trees import SampledTrees, read_trees
@@ -22,7 +23,7 @@ _UNFINISHED = 2  # samples by which the trees may be ahead of the log, while bot
 class StoredRuns(NamedTuple):
     taxa: tuple[str, ...]
     runs: list[RunSamples]  # several if RevBayes has combined them
-    is_rooted: bool  # in the file
+    is_rooted: bool
     log: SampledColumns  # as it was read
 
 
@@ -47,9 +48,11 @@ def read_runs(files: RunFiles, taxa: Sequence[str] | None = None) -> StoredRuns:
         if len(tree_rows) != len(log_rows):
             raise InputError("one holds more runs than the other")
         runs = [_paired(trees, columns, *rows) for rows in zip(tree_rows, log_rows, strict=True)]
-    if not files.log:
-        for run in runs:
-            run.columns.setdefault("TL", run.length.sum(axis=1, dtype=np.float64))
+    for run in runs:
+        if not files.log:
+            run.columns.setdefault("TL", run.length[:, int(run.is_rooted) :].sum(axis=1, dtype=np.float64))
+        if run.is_rooted and len(run.columns.get(ROOT_AGE, ())) == len(run.length):  # no tip need be of age 0
+            run.length[:, 0] = np.maximum(run.length[:, 0], run.columns[ROOT_AGE])
     return StoredRuns(trees.taxa, runs, trees.is_rooted, columns)
 
 
@@ -81,7 +84,8 @@ def _paired(trees: SampledTrees, log: SampledColumns, rows: Integers, log_rows: 
         )
     kept = slice(rows[0], rows[-1] + 1) if _only_count(rows) else rows  # a slice makes no copy
     columns = {name: values[log_rows] for name, values in log.columns.items()}
-    return RunSamples(generations, columns, trees.parent[kept], trees.length[kept], logged)
+    by_node = {name: values[kept] for name, values in trees.by_node.items()}
+    return RunSamples.of(generations, columns, by_node, logged, trees.is_rooted)
 
 
 def _only_count(numbers: Integers) -> bool:

@@ -1,10 +1,11 @@
 """Files of sampled trees, one to a line: NEXUS as MrBayes and BEAST write it, RevBayes's table, or bare Newick."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +16,9 @@ from phylomc.data.quoting import unquote
 from phylomc.data.text import blame, check_decoded, listing, read_lines
 from phylomc.errors import InputError
 from phylomc.store.sampled_columns import is_header, table_lines
-from phylomc.store.tree_lines import parse_trees
+from phylomc.store.samples import ByNode
+from phylomc.store.tree_lines import parse_time_trees, parse_trees
+from phylomc.tree.tree import branch_count
 
 BLOCK_TIPS = 100_000  # trees are read in blocks of about this many tips
 LONGEST_HEADER = 1 << 24
@@ -29,21 +32,25 @@ _TIP = re.compile(rf"(?<=[(,])\s*({_LABEL})")
 _INNER_LABEL = re.compile(r"\)\s*[^\s(),:;]")
 _STRUCTURE = re.compile(rf"[(,]\s*{_LABEL}?|\)\s*({_LABEL})?")
 _TRANSLATION = re.compile(rf"\s*({QUOTED}|[^\s,]+)\s+({QUOTED}|[^,]*[^\s,])\s*(?:,|$)")
+_POSITIVE = r"(\d+\.?\d*(?:[eE][-+]?\d+)?)"
+_RATE = re.compile(rf"[&,]rate\d*={_POSITIVE}(?=[,\]])")
+_CLOCK_RATE = re.compile(rf"\[&clockrate *= *{_POSITIVE}")
 _UNNUMBERED = -1
 
 
 class SampledTrees(NamedTuple):
     taxa: tuple[str, ...]
     generations: NDArray[np.int64]  # from 0 in steps of 1, if the file does not give them
-    parent: NDArray[np.int32]
-    length: NDArray[np.float32]
-    is_rooted: bool  # in the file
+    by_node: ByNode
+    is_rooted: bool
 
 
 class _Line(NamedTuple):
     number: int
     generation: int
     newick: str  # without comments or the semicolon
+    head: str  # what comes before the tree
+    rates: list[str]  # of its branches, in order
 
 
 def read_trees(path: Path, taxa: Sequence[str] | None = None) -> SampledTrees:
@@ -59,32 +66,54 @@ def read_trees(path: Path, taxa: Sequence[str] | None = None) -> SampledTrees:
     number_of = {label: str(number) for number, label in enumerate(labels)}
     order = tuple(taxa or names)
 
-    def parse(newicks: Sequence[str]) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
-        numbered = newicks if is_numbered else [_numbered(_plain(newick), number_of) for newick in newicks]
-        return parse_trees([newick[: newick.rfind(")") + 1] for newick in numbered], [label_of[name] for name in order])
+    is_rooted = _TIP.sub("", _plain(first.newick)).count(")") == len(order) - 1 and "[&U]" not in first.head.upper()
+    branches = branch_count(len(order)) + 1
+    clocks = len(first.rates) // branches
+
+    def parse(block: Sequence[_Line]) -> dict[str, NDArray[Any]]:
+        numbered = (line.newick if is_numbered else _numbered(_plain(line.newick), number_of) for line in block)
+        newicks, tips = [newick[: newick.rfind(")") + 1] for newick in numbered], [label_of[name] for name in order]
+        if not is_rooted:
+            return dict(zip(("parent", "length"), parse_trees(newicks, tips), strict=True))
+        parent, length, rate = parse_time_trees(newicks, tips, _rates(block, branches, clocks))
+        return {"parent": parent, "length": length / _clock_rates(block), "rate": rate}
 
     generations: list[int] = []
-    parents, lengths = bytearray(), bytearray()  # these grow in place, where joining blocks would hold all twice
+    grown: defaultdict[str, bytearray] = defaultdict(bytearray)  # in place, where joining blocks would hold all twice
     lines = chain([first], lines)
     while block := list(islice(lines, max(BLOCK_TIPS // len(order), 256))):
         try:
-            parent, length = parse([line.newick for line in block])
+            arrays = parse(block)
         except InputError:
             for line in block:
                 with blame(f"the tree on line {line.number}"):
-                    parse([line.newick])
+                    parse([line])
             raise InputError("it mixes rooted and unrooted trees") from None
         generations += [line.generation for line in block]
-        parents += parent.tobytes()
-        lengths += length.tobytes()
-    parent = np.frombuffer(parents, np.int32).reshape(len(generations), -1)
+        for name, array in arrays.items():
+            grown[name] += array.tobytes()
+    by_node = {name: np.frombuffer(own, arrays[name].dtype) for name, own in grown.items() if own}
     return SampledTrees(
         order,
         np.arange(len(generations)) if _UNNUMBERED in generations else np.array(generations),
-        parent,
-        np.frombuffer(lengths, np.float32).reshape(parent.shape),
-        is_rooted=_TIP.sub("", _plain(first.newick)).count(")") == len(order) - 1,
+        {name: array.reshape(len(generations), -1) for name, array in by_node.items()},
+        is_rooted,
     )
+
+
+def _rates(block: Sequence[_Line], branches: int, clocks: int) -> NDArray[np.float32]:
+    """[tree, branch, clock]. Any that the root has come last."""
+    if any(len(line.rates) < branches * clocks for line in block):
+        raise InputError("some of its branches lack the rates that the first tree's have")
+    return np.array([line.rates[: branches * clocks] for line in block], np.float32).reshape(
+        len(block), branches, clocks
+    )
+
+
+def _clock_rates(block: Sequence[_Line]) -> NDArray[np.float32]:
+    """[tree, 1]. MrBayes's lengths are durations times this."""
+    found = (_CLOCK_RATE.search(line.head) for line in block)
+    return np.array([[float(each[1]) or 1.0 if each else 1.0] for each in found], np.float32)
 
 
 def _open(lines: Iterator[tuple[int, str]]) -> tuple[dict[str, str], Iterator[_Line]]:
@@ -148,16 +177,16 @@ def _whole_trees(lines: Iterator[tuple[int, str]]) -> Iterator[_Line]:
     for number, line in lines:
         if cut_off:
             raise InputError(f"the tree on line {cut_off} is cut off, and more trees follow it")
-        is_weighted = "[&W " in line[:200].upper()
+        head, rates = line[:200].partition("(")[0], _RATE.findall(line) if "rate" in line else []
         line = (_COMMENT_OR_QUOTED.sub(r"\1", line) if "'" in line or '"' in line else _COMMENT.sub("", line)).rstrip()
         start = line.find("(")
         if start < 0 or not line.endswith(";"):
             cut_off = number
-        elif is_weighted:
+        elif "[&W " in head.upper():
             raise InputError(f"the tree on line {number} has a weight, so it is from a summary and not a sample")
         else:
             generation = _GENERATION.search(line, 0, start)
-            yield _Line(number, int(generation[1]) if generation else _UNNUMBERED, line[start:-1])
+            yield _Line(number, int(generation[1]) if generation else _UNNUMBERED, line[start:-1], head, rates)
 
 
 def _taxa(names: list[str], expected: Sequence[str] | None) -> list[str]:

@@ -24,6 +24,7 @@ class RunSamples:
     length: NDArray[np.float32]  # [sample, node]
     logged: Integers | None = None  # the columns' generations, if another program's log has its own spacing
     annotations: ByNode = field(default_factory=dict)
+    is_rooted: bool = False  # then they are time trees, as `tree.hung` has them
 
     @classmethod
     def of(
@@ -32,9 +33,10 @@ class RunSamples:
         columns: dict[str, NDArray[np.float64]],
         by_node: ByNode,
         logged: Integers | None = None,
+        is_rooted: bool = False,
     ) -> Self:
         others = dict(by_node)
-        return cls(generations, columns, others.pop("parent"), others.pop("length"), logged, others)
+        return cls(generations, columns, others.pop("parent"), others.pop("length"), logged, others, is_rooted)
 
     @property
     def by_node(self) -> ByNode:
@@ -48,4 +50,4 @@ class RunSamples:
         """These of the trees, and these rows of the columns. A slice makes no copy."""
         columns = {name: values[rows] for name, values in self.columns.items()}
         by_node = {name: values[trees] for name, values in self.by_node.items()}
-        return self.of(self.generations[trees], columns, by_node, self.column_generations[rows])
+        return self.of(self.generations[trees], columns, by_node, self.column_generations[rows], self.is_rooted)

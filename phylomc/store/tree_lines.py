@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from phylomc.errors import InputError
+from phylomc.tree.hung import node_depths
 from phylomc.tree.tree import branch_count
 
 _MARKS = b"(),:"
@@ -22,6 +23,33 @@ def parse_trees(newicks: Sequence[str], labels: Sequence[int]) -> tuple[NDArray[
 
     Each text runs from the first bracket to the last, without comments. The root of rooted trees is removed.
     """
+    parent, length, _ = _parse(newicks, labels)
+    return from_first_tip(parent, length, len(labels))
+
+
+def parse_time_trees(
+    newicks: Sequence[str], labels: Sequence[int], rates: NDArray[np.float32]
+) -> tuple[NDArray[np.int32], NDArray[np.float32], NDArray[np.float32]]:
+    """The same for rooted trees, with their `rate`, as `tree.hung` has them. The youngest tip's age is 0.
+
+    rates[tree, branch, clock] are in the order of the text.
+    """
+    parent, length, node = _parse(newicks, labels)
+    trees, root = node.shape
+    if root != branch_count(len(labels)) + 1:
+        raise InputError("it is not rooted, as the first tree is")
+    parent = np.column_stack([np.full(trees, root + 1, np.int32), parent + (parent >= 0)])
+    length = np.column_stack([np.zeros(trees, np.float32), length])
+    length[:, 0] = node_depths(parent, length).max(axis=1)
+    rate = np.zeros((trees, rates.shape[2], root + 2), np.float32)
+    np.put_along_axis(rate, node[:, None] + 1, rates.transpose(0, 2, 1), axis=2)
+    return parent, length, rate.reshape(trees, -1)
+
+
+def _parse(
+    newicks: Sequence[str], labels: Sequence[int]
+) -> tuple[NDArray[np.int32], NDArray[np.float32], NDArray[np.int32]]:
+    """The parents and lengths as the text has them, and the node of each of its branches."""
     taxa, lines = len(labels), [newick.encode("ascii", "replace") for newick in newicks]
     branches = lines[0].count(b":")
     marks = [line.translate(None, _NOT_MARKS) for line in lines]
@@ -57,7 +85,10 @@ def parse_trees(newicks: Sequence[str], labels: Sequence[int]) -> tuple[NDArray[
     parent = _parents(node, depth)
     length = np.zeros(parent.shape, dtype=np.float32)
     np.put_along_axis(length, node, lengths, axis=1)
-    return _from_first_tip(parent, length, taxa)
+    expected = np.append(np.repeat(np.arange(taxa, branches + 1), 2), branches)[:branches]
+    if (np.sort(parent[:, :-1], axis=1) != expected).any():
+        raise InputError("it is not a binary tree")
+    return parent, length, node
 
 
 def _parents(node: NDArray[np.int32], depth: NDArray[np.int32]) -> NDArray[np.int32]:
@@ -72,15 +103,12 @@ def _parents(node: NDArray[np.int32], depth: NDArray[np.int32]) -> NDArray[np.in
     return parent
 
 
-def _from_first_tip(
+def from_first_tip(
     parent: NDArray[np.int32], length: NDArray[np.float32], taxa: int
 ) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
     """The same unrooted trees, with the node next to tip 0 as their base."""
     trees, nodes = parent.shape
     root, is_rooted = nodes - 1, nodes == 2 * taxa - 1
-    children = np.sort(parent[:, :-1], axis=1)
-    if (children != np.append(np.repeat(np.arange(taxa, nodes), 2), root)[:root]).any():
-        raise InputError("it is not a binary tree")
     if is_rooted:
         # The root's later child is the last inner node but the root: it becomes the base.
         rows, other = np.arange(trees), (parent == root).argmax(axis=1)

@@ -8,22 +8,25 @@ from numpy.typing import NDArray
 from phylomc.mcmc.schema import DENSITIES
 from phylomc.models.columns import ColumnTable
 from phylomc.models.model import Model
+from phylomc.priors.dating import Dating
 from phylomc.store.samples import RunSamples
 
 Samples = NDArray[np.void]
 
 
 class SampleView:
-    def __init__(self, dtype: np.dtype[np.void], model: Model) -> None:
-        self._parameters = ColumnTable(model)
-        self.names = ["LnL", "LnPr", "TL", *self._parameters.names]
-        others = (name for name in dtype.names or () if name not in (*DENSITIES, "values"))
+    def __init__(self, dtype: np.dtype[np.void], model: Model, dating: Dating | None = None) -> None:
+        self._parameters, self.is_rooted = ColumnTable(model), dating is not None
+        self.has_own_rates = bool(dating and dating.is_relaxed)
+        self.names = ["LnL", "LnPr", "TL", *(dating.age_columns if dating else ()), *self._parameters.names]
+        others = (name for name in dtype.names or () if name not in (*DENSITIES, "values", "ages"))
         self._by_node = {name: dtype[name] for name in others if dtype[name].itemsize}
 
     def table(self, samples: Samples) -> NDArray[np.float64]:
         """[sample, column], in the order of `names`."""
-        densities, tree_length = (samples[name] for name in DENSITIES), samples["length"].sum(axis=1, dtype=np.float64)
-        return np.column_stack([*densities, tree_length, self._parameters.of(samples["values"])])
+        densities = (samples[name] for name in DENSITIES)
+        tree_length = samples["length"][:, int(self.is_rooted) :].sum(axis=1, dtype=np.float64)
+        return np.column_stack([*densities, tree_length, samples["ages"], self._parameters.of(samples["values"])])
 
     def run(self, batches: Iterable[tuple[int, Samples]], count: int, spacing: int) -> RunSamples:
         """From `count` samples in batches, each after its first's number. Only what is shown is ever held whole."""
@@ -34,4 +37,5 @@ class SampleView:
             table[:, rows] = self.table(samples).T
             for name, values in by_node.items():
                 values[rows] = samples[name]
-        return RunSamples.of(np.arange(count) * spacing, dict(zip(self.names, table, strict=True)), by_node)
+        columns = dict(zip(self.names, table, strict=True))
+        return RunSamples.of(np.arange(count) * spacing, columns, by_node, is_rooted=self.is_rooted)

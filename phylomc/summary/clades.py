@@ -1,13 +1,16 @@
 """Which tips each sampled split holds, and how long its branch is."""
 
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from phylomc.summary.parameters import hpd, median
-from phylomc.summary.sample import PosteriorSample, block_slices, blocks
+from phylomc.summary.sample import PosteriorSample, block_slices
 from phylomc.tree.tree import taxon_count
+
+ByRun = Sequence[NDArray[np.float32]]  # each run's [tree, node]
 
 
 class TipOrder(NamedTuple):
@@ -21,8 +24,8 @@ class TipOrder(NamedTuple):
     size: NDArray[np.int32]
 
 
-class BranchLength(NamedTuple):
-    """Over the trees that have the branch."""
+class Interval(NamedTuple):
+    """Of a length, an age or a rate, over the trees that have the branch."""
 
     mean: float
     median: float
@@ -84,28 +87,28 @@ def split_sides(sample: PosteriorSample, numbers: NDArray[np.int64]) -> list[NDA
     return [sides[place] for place in range(len(numbers))]
 
 
-def tip_lengths(sample: PosteriorSample) -> list[BranchLength]:
-    return [
-        _branch_length(np.sort(np.concatenate([run.length[:, tip] for run in sample.runs])))
-        for tip in range(sample.taxa)
-    ]
+def node_intervals(values: ByRun, nodes: Iterable[int]) -> list[Interval]:
+    """For nodes that are the same in every tree: tips, and the base."""
+    return [_interval(np.sort(np.concatenate([own[:, node] for own in values]))) for node in nodes]
 
 
-def split_lengths(sample: PosteriorSample, numbers: NDArray[np.int64]) -> list[BranchLength]:
-    # A length's bits sort as the length does, so one sort of (place, bits) orders the lengths of every split.
+def split_intervals(sample: PosteriorSample, numbers: NDArray[np.int64], values: ByRun) -> list[Interval]:
+    """Of values that are never negative."""
+    # A value's bits sort as the value does, so one sort of (place, bits) orders the values of every split.
     place = np.full(len(sample.keys), -1, dtype=np.int32)
     place[numbers] = np.arange(len(numbers))
     ends = np.cumsum(sample.counts[numbers])
     pairs, filled = np.empty(sample.counts[numbers].sum(), dtype=np.int64), 0
-    for trees, _, length in blocks(sample.runs):
-        places = place[sample.splits[trees]]
-        wanted = places >= 0
-        bits = np.abs(length[:, sample.taxa : -1][wanted], dtype=np.float32).view(np.int32)
-        pairs[filled : filled + len(bits)] = places[wanted].astype(np.int64) << 32 | bits
-        filled += len(bits)
+    for own, splits in zip(values, np.split(sample.splits, sample.run_starts[1:-1]), strict=True):
+        for rows in block_slices(*own.shape):
+            places = place[splits[rows]]
+            wanted = places >= 0
+            bits = np.abs(own[rows, sample.taxa : -1][wanted], dtype=np.float32).view(np.int32)
+            pairs[filled : filled + len(bits)] = places[wanted].astype(np.int64) << 32 | bits
+            filled += len(bits)
     pairs.sort()
-    return [_branch_length(some.astype(np.int32).view(np.float32)) for some in np.split(pairs, ends)[:-1]]
+    return [_interval(some.astype(np.int32).view(np.float32)) for some in np.split(pairs, ends)[:-1]]
 
 
-def _branch_length(ordered: NDArray[np.float32]) -> BranchLength:
-    return BranchLength(float(ordered.sum(dtype=float)) / len(ordered), median(ordered), *hpd(ordered))
+def _interval(ordered: NDArray[np.float32]) -> Interval:
+    return Interval(float(ordered.sum(dtype=float)) / len(ordered), median(ordered), *hpd(ordered))

@@ -1,12 +1,12 @@
 """From splits to trees."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
-from phylomc.summary.clades import BranchLength
+from phylomc.summary.clades import Interval
 from phylomc.tree.tree import Tree, split_count
 
 
@@ -18,7 +18,10 @@ class Branch:
     probability: float
     mcse: float
     by_run: tuple[float, ...]
-    length: BranchLength
+    length: Interval
+    age: Interval | None = None  # with the next two, in a time tree, where `side` is a clade
+    rates: tuple[Interval, ...] = ()  # under each clock
+    ancestor: float = 0.0  # the probability that a tip is a sampled ancestor
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,8 @@ class SummaryTree:
     tree: Tree  # with median lengths
     branches: tuple[Branch, ...]  # above each node but the base
     shows_outgroup: bool  # False if no branch separates the outgroup from the rest
+    root_age: Interval | None = None  # with the next, of a time tree
+    ages: NDArray[np.float64] = field(default_factory=lambda: np.zeros(0))  # at which its nodes are
 
     @property
     def inner(self) -> tuple[Branch, ...]:

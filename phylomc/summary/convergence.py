@@ -7,12 +7,14 @@ from dataclasses import dataclass
 from phylomc.data.text import listing
 from phylomc.store.info import Criterion
 from phylomc.store.samples import RunSamples
+from phylomc.summary.ages import AgeEstimates, estimate_ages
 from phylomc.summary.autocorrelation import FEWEST_DRAWS
 from phylomc.summary.parameters import ParameterEstimate, estimate_parameter, trend
 from phylomc.summary.sample import PosteriorSample, posterior_sample
 from phylomc.summary.splits import SplitEstimates, estimate_splits
 
 LEAST_ESS = 400
+LEAST_AGE_ESS = 200  # each is over the trees that have the clade, and the least of many noisy estimates
 MOST_RHAT = 1.01
 # lnL has a trend if it shifts by more than both of these. A stationary run seldom does, and not for long.
 TREND_ERRORS = 3.5
@@ -27,6 +29,7 @@ class Convergence:
     parameters: dict[str, ParameterEstimate]
     splits: SplitEstimates
     precision: float
+    ages: AgeEstimates | None = None  # of time trees
 
     @property
     def shortfall(self) -> float:
@@ -59,6 +62,8 @@ class Convergence:
         if any(math.isfinite(estimate.ess) for estimate in self.parameters.values()):
             passed += [f"every ESS is at least {LEAST_ESS}", f"every R-hat is at most {MOST_RHAT}"]
         passed.append(f"no clade probability has a Monte Carlo standard error above {self.precision:g}")
+        if self.ages and math.isfinite(self.ages.least_ess):
+            passed.append(f"the age of every majority clade has an ESS of at least {LEAST_AGE_ESS}")
         text = f"Converged: {', '.join(passed)}."
         if len(self.splits.by_run) == 1:
             text += " There was only one run, so a peak that it never found would not show: two runs are safer."
@@ -96,18 +101,29 @@ def judge(
     shortest = min(min(len(run.generations), len(run.column_generations)) for run in sample.runs)
     needed = max(LEAST_ESS, FEWEST_DRAWS * len(sample.runs))
     have = shortest * len(sample.runs)
-    criteria = list(doubts)
+    criteria, ages = list(doubts), estimate_ages(sample, splits) if sample.is_rooted else None
     if have < needed or not parameters:
         fault = f"too few samples remain after burn-in ({have}; {needed} are needed)"
         criteria.append(Criterion(needed / have, f"samples {have}/{needed}", fault))
     if shortest >= FEWEST_DRAWS:
         criteria += _tree_criteria(splits, precision)
+        criteria += _age_criteria(ages, precision) if ages else ()
         criteria += _parameter_criteria({name: value for name, value in parameters.items() if name not in constant})
         if "LnL" in parameters and parameters["LnL"].sd > 0 and "LnL" not in constant:
             criteria += _trend_criteria(sample, parameters["LnL"].sd)
-    return Convergence(
-        tuple(sorted(criteria, key=lambda criterion: -criterion.shortfall)), parameters, splits, precision
-    )
+    criteria.sort(key=lambda criterion: -criterion.shortfall)
+    return Convergence(tuple(criteria), parameters, splits, precision, ages)
+
+
+def _age_criteria(ages: AgeEstimates, precision: float) -> Iterator[Criterion]:
+    if math.isfinite(ages.least_ess):
+        size = max(math.floor(ages.least_ess), 1)
+        fault = f"the ESS of a clade's age is {size} ({LEAST_AGE_ESS} is needed)"
+        yield Criterion(LEAST_AGE_ESS / size, f"ESS of an age {size}/{LEAST_AGE_ESS}", fault)
+    if error := float(ages.ancestor_mcse.max()):
+        fault = f"the probability that a fossil is an ancestor has a standard error of {_rounded_up(error, 4)}"
+        fault += f" (at most {precision:g} is asked)"
+        yield Criterion(min(error / precision, 1e100) ** 2, f"ancestor error {error:.4f}/{precision:g}", fault)
 
 
 def _tree_criteria(splits: SplitEstimates, precision: float) -> Iterator[Criterion]:

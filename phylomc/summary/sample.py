@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from phylomc.errors import InputError
 from phylomc.store.samples import RunSamples
+from phylomc.tree.hung import node_ages
 from phylomc.tree.splits import split_keys
 from phylomc.tree.tree import node_count, split_count, taxon_count
 
@@ -26,6 +28,16 @@ class PosteriorSample:
     @property
     def taxa(self) -> int:
         return self.splits.shape[1] + 3
+
+    @property
+    def is_rooted(self) -> bool:
+        """If so, `taxa` counts the tip that the trees are hung from, and a split is a clade."""
+        return self.runs[0].is_rooted
+
+    @cached_property
+    def ages(self) -> list[NDArray[np.float32]]:
+        """Of rooted trees: each run's [tree, node]."""
+        return [np.concatenate([node_ages(parent, length) for _, parent, length in blocks([run])]) for run in self.runs]
 
     @property
     def trees(self) -> int:

@@ -88,12 +88,17 @@ def estimate_splits(sample: PosteriorSample, also: NDArray[np.int64] | None = No
     return SplitEstimates(numbers, probability, mcse, by_run, float(tree_ess))
 
 
-def _batch_counts(sample: PosteriorSample, numbers: NDArray[np.int64]) -> tuple[NDArray, NDArray[np.int64]]:
-    """How many trees of each batch have each split, as [split, run, batch], and the batches' sizes [run, batch]."""
+def batch_edges(sample: PosteriorSample) -> NDArray[np.int64]:
+    """[run, batch]: the number of each batch's first tree, and last that of the tree after the run's."""
     starts = sample.run_starts
     shortest = int(np.diff(starts).min())
     batches = min(BATCHES, max(shortest - shortest % 2, 1))
-    edges = starts[:-1, None] + np.diff(starts)[:, None] * np.arange(batches + 1) // batches
+    return starts[:-1, None] + np.diff(starts)[:, None] * np.arange(batches + 1) // batches
+
+
+def _batch_counts(sample: PosteriorSample, numbers: NDArray[np.int64]) -> tuple[NDArray, NDArray[np.int64]]:
+    """How many trees of each batch have each split, as [split, run, batch], and the batches' sizes [run, batch]."""
+    edges = batch_edges(sample)
     sizes = np.diff(edges)
     place = np.zeros(len(sample.keys), dtype=np.int32)
     place[numbers] = np.arange(1, len(numbers) + 1)

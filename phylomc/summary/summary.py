@@ -9,12 +9,13 @@ from phylomc.errors import InputError
 from phylomc.store.info import Criterion
 from phylomc.store.samples import RunSamples
 from phylomc.summary.ccd import ccd_splits
-from phylomc.summary.clades import split_lengths, split_sides, tip_lengths
+from phylomc.summary.clades import node_intervals, split_intervals, split_sides
 from phylomc.summary.consensus import Branch, SummaryTree, build_tree, compatible_splits
 from phylomc.summary.convergence import Convergence, judge
 from phylomc.summary.parameters import ParameterEstimate
 from phylomc.summary.sample import PosteriorSample, posterior_sample
-from phylomc.summary.splits import estimate_splits
+from phylomc.summary.splits import SplitEstimates, estimate_splits
+from phylomc.summary.time_trees import dated_clades, dated_tips, time_tree, unhung, unrooted
 from phylomc.summary.topologies import Topologies, count_topologies
 
 
@@ -33,7 +34,16 @@ class Summary:
     most_probable: SummaryTree
     ccd: SummaryTree
     notes: tuple[str, ...] = ()  # on how another program's files were read
-    is_from_rooted: bool = False  # then branch lengths may be times
+    clades: tuple[Branch, ...] = ()  # of time trees, like `splits`
+
+    @property
+    def is_rooted(self) -> bool:
+        return self.sample.is_rooted
+
+    @property
+    def groups(self) -> tuple[Branch, ...]:
+        """The clades of time trees, or the splits of others."""
+        return self.clades if self.is_rooted else self.splits
 
     @property
     def parameters(self) -> dict[str, ParameterEstimate]:
@@ -61,23 +71,18 @@ def summarize(
     topologies = count_topologies(sample)
     most_probable, ccd = sample.splits[topologies.examples[0]], ccd_splits(sample)
     estimates = estimate_splits(sample, also=np.concatenate([most_probable, ccd]))
-    splits = list(
-        map(
-            Branch,
-            split_sides(sample, estimates.numbers),
-            estimates.probability.tolist(),
-            estimates.mcse.tolist(),
-            map(tuple, estimates.by_run.T.tolist()),
-            split_lengths(sample, estimates.numbers),
-        )
-    )
-    tips = [
-        Branch(np.array([tip], dtype=np.int32), 1.0, 0.0, (1.0,) * len(runs), length)
-        for tip, length in enumerate(tip_lengths(sample))
-    ]
+    convergence = judge(sample, estimates, precision, constant, doubts)
+    splits, tips, root_age = _branches(sample, estimates), _tips(sample), None
+    if convergence.ages:
+        splits, tips = dated_clades(sample, estimates.numbers, splits), dated_tips(sample, convergence.ages, tips)
+        (root_age,), outgroup = node_intervals(sample.ages, [-1]), ()
+
+    def tree_with(chosen: Sequence[Branch]) -> SummaryTree:
+        tree = build_tree(tips, chosen, outgroup)
+        return time_tree(tree, root_age) if root_age else tree
 
     def tree_of(numbers: np.ndarray) -> SummaryTree:
-        return build_tree(tips, [splits[i] for i in np.flatnonzero(np.isin(estimates.numbers, numbers))], outgroup)
+        return tree_with([splits[i] for i in np.flatnonzero(np.isin(estimates.numbers, numbers))])
 
     reported = tuple(splits[: estimates.reported])
     return Summary(
@@ -86,11 +91,36 @@ def summarize(
         burnin=burnin,
         outgroup=tuple(outgroup),
         sample=sample,
-        convergence=judge(sample, estimates, precision, constant, doubts),
-        splits=reported,
+        convergence=convergence,
+        splits=_unrooted_splits(sample) if root_age else reported,
+        clades=tuple(map(unhung, reported)) if root_age else (),
         topologies=topologies,
-        consensus=build_tree(tips, [split for split in reported if split.probability > 0.5], outgroup),
-        all_compatible=build_tree(tips, compatible_splits(reported, len(taxa)), outgroup),
+        consensus=tree_with([split for split in reported if split.probability > 0.5]),
+        all_compatible=tree_with(compatible_splits(reported, sample.taxa)),
         most_probable=tree_of(most_probable),
         ccd=tree_of(ccd),
     )
+
+
+def _branches(sample: PosteriorSample, estimates: SplitEstimates) -> list[Branch]:
+    return list(
+        map(
+            Branch,
+            split_sides(sample, estimates.numbers),
+            estimates.probability.tolist(),
+            estimates.mcse.tolist(),
+            map(tuple, estimates.by_run.T.tolist()),
+            split_intervals(sample, estimates.numbers, [run.length for run in sample.runs]),
+        )
+    )
+
+
+def _tips(sample: PosteriorSample) -> list[Branch]:
+    lengths = node_intervals([run.length for run in sample.runs], range(sample.taxa))
+    certain = (1.0,) * len(sample.runs)
+    return [Branch(np.array([tip], dtype=np.int32), 1.0, 0.0, certain, length) for tip, length in enumerate(lengths)]
+
+
+def _unrooted_splits(rooted: PosteriorSample) -> tuple[Branch, ...]:
+    sample = posterior_sample([unrooted(run) for run in rooted.runs], 0.0)
+    return tuple(_branches(sample, estimate_splits(sample)))

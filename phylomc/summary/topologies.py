@@ -57,6 +57,7 @@ def count_topologies(sample: PosteriorSample) -> Topologies:
 
 def topology_newicks(sample: PosteriorSample, trees: NDArray[np.int64], taxa: Sequence[str]) -> Iterator[str]:
     """These trees without lengths. Children are in the order of their first taxa, so equal topologies read alike."""
+    taxa = ["", *taxa] if sample.is_rooted else taxa
     names = np.array([quote(name) for name in taxa], dtype=object)
     opening, closing = (np.array([mark * count for count in range(len(taxa))], dtype=object) for mark in "()")
     for some in block_slices(len(trees), 2 * len(taxa)):
@@ -65,7 +66,7 @@ def topology_newicks(sample: PosteriorSample, trees: NDArray[np.int64], taxa: Se
         last = first + size[:, len(taxa) : -1] - 1
         opens, closes = (np.bincount(end.ravel(), minlength=tips.size).reshape(tips.shape) for end in (first, last))
         for words in (opening[opens] + names[tips] + closing[closes]).tolist():
-            yield f"({','.join(words)});"
+            yield f"({','.join(words[sample.is_rooted :])});"
 
 
 def map_trees(sample: PosteriorSample) -> TreeMap:

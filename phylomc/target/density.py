@@ -13,7 +13,7 @@ from typing import NamedTuple
 from phylomc.compiled import Floats, Struct, kernel
 from phylomc.compiled.random import uniform
 from phylomc.likelihood import engine
-from phylomc.priors.parameters import ParameterPriors, values_log_density
+from phylomc.priors.parameters import ParameterPriors, block_log_density, values_log_density
 from phylomc.target.acceptance import accepts
 from phylomc.target.reference import Reference, reference_log_density
 from phylomc.target.state import State, reset_guides, spoil_guides
@@ -56,6 +56,15 @@ def _watch(target: Target, log_likelihood: float) -> None:
 
 
 @kernel
+def _log_reference(target: Target, log_prior: float) -> float:
+    state = target.state
+    result = reference_log_density(target.reference, state)
+    if state.tree_model.is_timed:
+        result += log_prior - block_log_density(target.priors, state.values)
+    return result
+
+
+@kernel
 def recompute(target: Target) -> None:
     """Work out the densities of the state from nothing."""
     state = target.state
@@ -67,7 +76,7 @@ def recompute(target: Target) -> None:
         if target.log_prior > -math.inf:  # a draw from the reference may lie where no likelihood is defined
             _watch(target, target.log_likelihood)
     if target.reference.is_used:
-        target.log_reference = reference_log_density(target.reference, state)
+        target.log_reference = _log_reference(target, target.log_prior)
 
 
 @kernel
@@ -84,11 +93,11 @@ def evaluate(target: Target) -> Densities:
     state, values_log_prior = target.state, target.values_log_prior
     if state.values_edited:
         values_log_prior = values_log_density(target.priors, state.values)
-    log_prior = edited_tree_log_prior(state.tree_model) + values_log_prior
+    log_prior = edited_tree_log_prior(state.tree_model, state.values_edited) + values_log_prior
     if not (target.uses_data and log_prior > -math.inf):
         return Densities(0.0, log_prior, values_log_prior, target.log_reference, False)
     log_likelihood = engine.evaluate_edits(target.likelihood, state.tree, state.values, state.values_edited)
-    log_reference = reference_log_density(target.reference, state) if target.reference.is_used else 0.0
+    log_reference = _log_reference(target, log_prior) if target.reference.is_used else 0.0
     _watch(target, log_likelihood)
     return Densities(log_likelihood, log_prior, values_log_prior, log_reference, True)
 

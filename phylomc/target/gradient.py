@@ -33,7 +33,7 @@ def _nudged(target: Target, half: int, step: float) -> float:
     """The log density less the likelihood's part and a constant, if a branch were so much longer."""
     state, reference = target.state, target.reference
     set_length(state.tree, half, state.tree.length[half] + step)
-    result = edited_tree_log_prior(state.tree_model)
+    result = edited_tree_log_prior(state.tree_model, False)
     if target.uses_data and reference.is_used and reference.has_lengths:
         result = target.power * result + (1.0 - target.power) * length_log_density(reference, state, half)
     abandon(target)

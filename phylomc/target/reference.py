@@ -108,7 +108,10 @@ def _log_values(reference: Reference, state: State) -> float:
 
 @kernel
 def reference_log_density(reference: Reference, state: State) -> float:
+    """Of a time tree, only that of the blocks. The rest of its reference is its prior, which need not be normalised."""
     tree, result = state.tree, _log_values(reference, state)
+    if state.tree_model.is_timed:
+        return result
     spoil_all(reference.found.orientation)
     look_up(reference.found, tree, state.adaptation.clades)
     for index in range(list_subtree(tree, tree.across[0], 0) - 1, -1, -1):

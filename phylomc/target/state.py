@@ -4,10 +4,12 @@ import numpy as np
 
 from phylomc.approximations.adaptation import Adaptation
 from phylomc.approximations.lookup import Lookup
+from phylomc.approximations.timed_lookup import follow_edits
 from phylomc.compiled import Floats, Ints, Struct, kernel
 from phylomc.compiled.random import Generator
 from phylomc.models.model import Model
 from phylomc.priors.joint import JointPrior
+from phylomc.target.time_model import TimeModel
 from phylomc.target.tree_model import TreeModel
 from phylomc.tree.linked import LinkedTree, topology_edited
 from phylomc.tree.orientation import spoil_all, spoil_edited
@@ -27,6 +29,7 @@ class Spans(Struct):
 class State(Struct):
     tree_model: TreeModel
     tree: LinkedTree  # the tree model's, as the likelihood sees it
+    timed: TimeModel  # the tree model's
     values: Floats  # for each slot of the model
     values_edited: bool = False  # a move that changes a value sets this
     rng: Generator
@@ -59,9 +62,12 @@ def spoil_guides(state: State) -> None:
     if topology_edited(state.tree):
         spoil_edited(state.parsimony.orientation, state.tree)
         spoil_edited(state.lookup.orientation, state.tree)
+    if state.tree_model.is_timed:
+        follow_edits(state.lookup, state.timed.tree, state.adaptation.clades)
 
 
 @kernel
 def reset_guides(state: State) -> None:
     spoil_all(state.parsimony.orientation)
     spoil_all(state.lookup.orientation)
+    state.lookup.follows_time_tree = False

@@ -1,7 +1,7 @@
 """The tree as a random variable: its state, its prior, how it is scaled, and what is stored of it.
 
-The likelihood reads only `TreeModel.tree`, an unrooted tree in substitutions per site, and its journal. Apart from the
-moves that are written for this kind of tree, the sampler reaches the rest through the kernels here.
+The likelihood reads only unrooted trees in substitutions per site, and their journals. Apart from the
+moves that are written for one kind of tree, the sampler reaches the rest through the kernels here.
 """
 
 import math
@@ -9,19 +9,24 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from phylomc.compiled import Keys, Struct, kernel
+from phylomc.compiled import Floats, Keys, Struct, kernel
 from phylomc.priors.branches import BranchPrior, branch_log_density, compile_branch_prior, resum_branches, sum_branches
 from phylomc.priors.joint import JointPrior
 from phylomc.priors.topology import constraint_keys, has_clades, log_tree_count
+from phylomc.target import time_model
+from phylomc.target.time_model import TimeModel, no_time_model
+from phylomc.tree import timed
 from phylomc.tree.edits import scale
 from phylomc.tree.linked import LinkedTree, commit, export, topology_edited, undo
 
 
 class TreeModel(Struct):
-    """An unrooted tree, uniform among the topologies that have the constrained clades."""
+    """An unrooted tree, uniform among the topologies that have the constrained clades; or a time tree."""
 
-    tree: LinkedTree
-    has_free_lengths: bool
+    tree: LinkedTree  # of a time tree, its first projection
+    is_timed: bool
+    timed: TimeModel
+    has_free_lengths: bool  # whether `scale_tree` does anything
     branches: BranchPrior
     constraints: Keys
     log_topology: float
@@ -32,10 +37,12 @@ class TreeModel(Struct):
     edited_tree_length: float = 0.0
 
 
-def new_tree_model(prior: JointPrior, tree: LinkedTree) -> TreeModel:
+def new_tree_model(prior: JointPrior, tree: LinkedTree, dated: TimeModel | None = None) -> TreeModel:
     return TreeModel(
         tree=tree,
-        has_free_lengths=prior.branch_lengths is not None,
+        is_timed=dated is not None,
+        timed=dated or no_time_model(),
+        has_free_lengths=dated.has_free_rate if dated else prior.branch_lengths is not None,
         branches=compile_branch_prior(prior.branch_lengths, tree.taxa),
         constraints=constraint_keys(prior.constraints, tree.taxa),
         log_topology=0.0 if prior.fixed_topology else -log_tree_count(prior.constraints, tree.taxa),
@@ -45,13 +52,17 @@ def new_tree_model(prior: JointPrior, tree: LinkedTree) -> TreeModel:
 @kernel
 def tree_log_prior(model: TreeModel) -> float:
     """Worked out from nothing, for a tree that meets the constraints."""
+    if model.is_timed:
+        return time_model.log_prior(model.timed)
     model.branch_terms, model.tree_length = sum_branches(model.branches, model.tree)
     return model.log_topology + branch_log_density(model.branches, model.branch_terms, model.tree_length)
 
 
 @kernel
-def edited_tree_log_prior(model: TreeModel) -> float:
+def edited_tree_log_prior(model: TreeModel, values_edited: bool) -> float:
     """After the edits since the tree was last kept."""
+    if model.is_timed:
+        return time_model.edited_prior(model.timed, values_edited)
     tree = model.tree
     terms, length = resum_branches(model.branches, tree, model.branch_terms, model.tree_length)
     model.edited_branch_terms, model.edited_tree_length = terms, length
@@ -63,25 +74,40 @@ def edited_tree_log_prior(model: TreeModel) -> float:
 @kernel
 def keep_tree(model: TreeModel) -> None:
     """Once `edited_tree_log_prior` has seen the edits."""
+    if model.is_timed:
+        time_model.keep(model.timed)
     model.branch_terms, model.tree_length = model.edited_branch_terms, model.edited_tree_length
 
 
 @kernel
 def restore_tree(model: TreeModel) -> None:
     """The journal still says what was touched, for the likelihood's sake."""
-    undo(model.tree)
+    if model.is_timed:
+        time_model.restore(model.timed)
+    else:
+        undo(model.tree)
 
 
 @kernel
 def close_journal(model: TreeModel) -> None:
-    commit(model.tree)
+    if model.is_timed:
+        time_model.close_journals(model.timed)
+    else:
+        commit(model.tree)
 
 
 @kernel
 def scale_tree(model: TreeModel, factor: float) -> float:
-    """Multiply every length, unless they are fixed. Returns the log Jacobian."""
+    """Multiply every length, unless they are fixed. Returns the log Jacobian.
+
+    In a time tree that multiplies the clock rate, so the caller must mark the values as edited.
+    """
     if not model.has_free_lengths:
         return 0.0
+    if model.is_timed:
+        clocks = model.timed.prior.clocks
+        clocks.values[clocks.rate] *= factor
+        return math.log(factor)
     scale(model.tree, factor)
     branches = len(model.tree.across) // 2
     return branches * math.log(factor)
@@ -94,10 +120,17 @@ def step_focus(model: TreeModel) -> None:
     It permutes the half-edges, so the focus stays uniform. It visits all of them in a tour, and each step turns at
     most one of the likelihood's partials.
     """
-    tree = model.tree
-    tree.focus = tree.turn[tree.across[tree.focus]]
+    if model.is_timed:
+        timed.step_focus(model.timed.tree)
+    else:
+        model.tree.focus = model.tree.turn[model.tree.across[model.tree.focus]]
 
 
 @kernel
-def export_tree(model: TreeModel, parent: NDArray[np.int32], length: NDArray[np.float32]) -> None:
-    export(model.tree, parent, length)
+def export_tree(
+    model: TreeModel, parent: NDArray[np.int32], length: NDArray[np.float32], rate: NDArray[np.float32], ages: Floats
+) -> None:
+    if model.is_timed:
+        time_model.export(model.timed, parent, length, rate, ages)
+    else:
+        export(model.tree, parent, length)

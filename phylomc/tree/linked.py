@@ -149,6 +149,11 @@ def undo(tree: LinkedTree) -> None:
 
 
 @kernel
+def is_all_edited(tree: LinkedTree) -> bool:
+    return tree.edits == len(tree.across)
+
+
+@kernel
 def topology_edited(tree: LinkedTree) -> bool:
     for index in range(tree.edits):
         half = tree.edited[index]

@@ -41,10 +41,12 @@ def read_tree(path: Path, taxa: Sequence[str], *, needs_lengths: bool = True) ->
         return parse_named_tree(read_text(path, MOST_CHARACTERS), taxa, needs_lengths=needs_lengths)[0]
 
 
-def read_named_tree(path: Path, taxa: Sequence[str] | None = None) -> tuple[Tree, tuple[str, ...]]:
+def read_named_tree(
+    path: Path, taxa: Sequence[str] | None = None, keeps_root: bool = False
+) -> tuple[Tree, tuple[str, ...]]:
     """The one tree of a file and the names of its tips. Without `taxa`, tips are numbered as they appear."""
     with blame(path):
-        return parse_named_tree(read_text(path, MOST_CHARACTERS), taxa)
+        return parse_named_tree(read_text(path, MOST_CHARACTERS), taxa, keeps_root=keeps_root)
 
 
 def parse_newick(text: str, taxa: Sequence[str]) -> Tree:
@@ -100,7 +102,7 @@ def write_newick(
 
 
 def parse_named_tree(
-    text: str, taxa: Sequence[str] | None, *, needs_lengths: bool = True
+    text: str, taxa: Sequence[str] | None, *, needs_lengths: bool = True, keeps_root: bool = False
 ) -> tuple[Tree, tuple[str, ...]]:
     tokens, translation = _only_tree(text)
     parent, typed_lengths, labels = _nodes(tokens)
@@ -118,7 +120,8 @@ def parse_named_tree(
     tip_of_taxon = dict(zip(_taxon_numbers(names, taxa), tips, strict=True))
     order = [tip_of_taxon[taxon] for taxon in range(len(taxa))] + sorted(inner - {-1})
     number = {-1: -1} | {node: index for index, node in enumerate(order)}
-    return from_parents([number[parent[node]] for node in order], [length[node] for node in order], len(taxa)), taxa
+    numbered = [number[parent[node]] for node in order]
+    return from_parents(numbered, [length[node] for node in order], len(taxa), keeps_root), taxa
 
 
 def _statements(text: str) -> Iterator[list[_Token]]:

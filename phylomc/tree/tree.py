@@ -12,7 +12,7 @@ class Tree(NamedTuple):
 
     Tips are nodes 0 to taxa - 1, in the alignment's order. Every node comes before its parent, so a plain loop
     over nodes is a post-order traversal. The last node is the base, with parent -1 and length 0. A binary tree
-    has 2 * taxa - 2 nodes and three children at its base.
+    has 2 * taxa - 2 nodes and three children at its base. Where a tree is said to be rooted, its base is the root.
     """
 
     parent: NDArray[np.int32]
@@ -58,10 +58,10 @@ def children_of(parent: Sequence[int] | NDArray[np.int32]) -> list[list[int]]:
     return children
 
 
-def from_parents(parent: Sequence[int], length: Sequence[float], taxa: int) -> Tree:
+def from_parents(parent: Sequence[int], length: Sequence[float], taxa: int, keeps_root: bool = False) -> Tree:
     """The `Tree` of a rooted tree whose tips are nodes 0 to taxa - 1 and whose inner nodes are in any order.
 
-    A node with only two neighbours, such as a root, is removed, and its two branches are joined.
+    A node with only two neighbours, such as a root unless it `keeps_root`, is removed, and its two branches are joined.
     """
     above, lengths, children = list(parent), list(length), children_of(parent)
 
@@ -72,7 +72,7 @@ def from_parents(parent: Sequence[int], length: Sequence[float], taxa: int) -> T
         return node
 
     base = descend(above.index(-1))
-    if len(children[base]) == 2:
+    if len(children[base]) == 2 and not keeps_root:
         other, base = sorted(descend(child) for child in children[base])
         lengths[other] += lengths[base]
         children[base].append(other)
@@ -92,15 +92,56 @@ def from_parents(parent: Sequence[int], length: Sequence[float], taxa: int) -> T
     )
 
 
-def reroot(tree: Tree, node: int) -> Tree:
-    """The same unrooted tree drawn from `node`, or from a tip's neighbour. Inner nodes get new numbers."""
-    parent, length = tree.parent.tolist(), tree.length.tolist()
-    if node < tree.taxa:
-        node = parent[node]
+def _hang_from(node: int, parent: list[int], length: list[float]) -> None:
+    """Turn round the path from that node to the base."""
     previous, previous_length = -1, 0.0
     while node != -1:
         following = parent[node]
         parent[node], previous = previous, node
         length[node], previous_length = previous_length, length[node]
         node = following
+
+
+def reroot(tree: Tree, node: int) -> Tree:
+    """The same unrooted tree drawn from `node`, or from a tip's neighbour. Inner nodes get new numbers."""
+    parent, length = tree.parent.tolist(), tree.length.tolist()
+    _hang_from(parent[node] if node < tree.taxa else node, parent, length)
     return from_parents(parent, length, tree.taxa)
+
+
+def root_above(tree: Tree, node: int, share: float) -> Tree:
+    """The tree rooted on the branch above `node`, at that share of the way up."""
+    parent = [*tree.parent.tolist(), int(tree.parent[node])]
+    length = [*tree.length.tolist(), (1.0 - share) * tree.length[node]]
+    parent[node], length[node] = len(tree.parent), share * length[node]
+    _hang_from(len(tree.parent), parent, length)
+    return from_parents(parent, length, tree.taxa, keeps_root=True)
+
+
+def depths(tree: Tree) -> NDArray[np.float64]:
+    """Each node's distance from the base."""
+    depth, length = [0.0] * len(tree.parent), tree.length.tolist()
+    for node, above in reversed(list(enumerate(tree.parent[:-1].tolist()))):
+        depth[node] = depth[above] + length[node]
+    return np.array(depth)
+
+
+def tip_spans(tree: Tree) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """In a depth-first order of the tips each clade is one slice. Returns the start and the size of each node's."""
+    parent, nodes = tree.parent.tolist(), len(tree.parent)
+    size = [1] * tree.taxa + [0] * (nodes - tree.taxa)
+    for node in range(nodes - 1):
+        size[parent[node]] += size[node]
+    start, filled = [0] * nodes, [0] * nodes
+    for node in reversed(range(nodes - 1)):
+        start[node] = start[parent[node]] + filled[parent[node]]
+        filled[parent[node]] += size[node]
+    return np.array(start), np.array(size)
+
+
+def keys_below(tree: Tree, tip_keys: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """The key of each node's clade."""
+    keys = np.concatenate([tip_keys, np.zeros(len(tree.parent) - len(tip_keys), np.uint64)])
+    for node, above in enumerate(tree.parent[:-1].tolist()):
+        keys[above] ^= keys[node]
+    return keys

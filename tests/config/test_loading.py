@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
 from phylomc.config import Config, EvidenceConfig, McmcConfig, PartitionConfig, configure, load_config
-from phylomc.config.priors import DEFAULT_PRIORS, families_for
+from phylomc.config.priors import DEFAULT_PRIORS, TEMPORAL_PRIORS, families_for
 from phylomc.data import limits
 from phylomc.errors import InputError
 from phylomc.prepare.from_config import prepare
@@ -143,6 +143,9 @@ def test_any_value_is_taken_or_refused(key, value):
         assert prepare(configure({"alignment": ROOT / "data/primates.fasta", key: value})).taxa
 
 
+UNDATED = [kind for kind in DEFAULT_PRIORS if kind not in TEMPORAL_PRIORS]
+
+
 def documented(page, heading):
     """The names in the first column of the table under a heading."""
     section = (ROOT / "docs" / page).read_text(encoding="utf-8").split(f"## {heading}\n")[1].split("\n#")[0]
@@ -156,12 +159,17 @@ def documented(page, heading):
         ("mcmc", McmcConfig.model_fields),
         ("evidence", EvidenceConfig.model_fields),
         ("partitions", PartitionConfig.model_fields),
-        ("priors", DEFAULT_PRIORS),
-        ("Distributions", [family for kind in DEFAULT_PRIORS for family in families_for(kind)]),
+        ("priors", UNDATED),
+        ("Distributions", [family for kind in UNDATED for family in families_for(kind)]),
     ],
 )
 def test_the_manual_lists_every_key(heading, names):
     assert documented("config.md", heading).keys() == set(names)
+
+
+def test_the_manual_names_every_parameter_and_distribution_of_time_trees():
+    page = (ROOT / "docs/dating.md").read_text(encoding="utf-8")
+    assert [name for name in (*TEMPORAL_PRIORS, *families_for("root_age")) if f"`{name}`" not in page] == []
 
 
 @pytest.mark.parametrize(("heading", "section"), [("mcmc", McmcConfig), ("evidence", EvidenceConfig)])

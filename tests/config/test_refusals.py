@@ -27,7 +27,7 @@ UNSUPPORTED = [
     ("lset coding=nosingletonabsence;", RESTRICTION, "nosingletonabsence", "GTR2", {"model": "JC2"}),
     ("prset symdirihyperpr=exp(1);", MORPHOLOGY, "symdirihyperpr", "MK+ASC", {"model": "MK"}),
     ("ctype irreversible: 1;", MORPHOLOGY, "irreversible", "MK+ASC", {"ordered": "1"}),
-    ("prset brlenspr=clock:uniform; calibrate a=fixed(1);", DNA, "clock:uniform.*calibrate", "F81", EXPONENTIAL),
+    ("prset brlenspr=clock:uniform clockvarpr=cpp;", DNA, "clockvarpr=cpp", "F81", {"clock": "relaxed"}),
     ("prset brlenspr=unconstrained:twoexp(100,10);", DNA, "twoexp", "F81", EXPONENTIAL),
     ("prset brlenspr=fixed(t);", DNA, "without `topologypr=fixed`", "F81", EXPONENTIAL),
     ("constraint c negative = a b; prset topologypr=constraints(c);", DNA, "c negative", "F81", {"constraints": {}}),

@@ -19,6 +19,7 @@ from phylomc.errors import InputError
 from phylomc.jobs.summarize import summarize_files
 from phylomc.store.reader import read_run
 from phylomc.store.sampled_columns import read_columns
+from phylomc.summary.time_trees import unrooted
 from phylomc.tree.newick import parse_newick, write_newick
 from phylomc.tree.tree import Tree
 from tests.small_cases import lengths_by_split
@@ -29,6 +30,7 @@ AB, AC = "((a:{0},b:1):1,c:1,d:1)", "((a:{0},c:1):1,b:1,d:1)"
 
 
 def branches(run, row):
+    run = unrooted(run) if run.is_rooted else run
     return lengths_by_split(Tree(run.parent[row], run.length[row].astype(float)))
 
 
@@ -64,10 +66,13 @@ def test_beast_reads_as_dendropy_reads_it(trees, log, logged):
     assert run.columns["LnL"].tolist() == table["likelihood"].tolist() and len(table) == logged
 
 
-def test_the_output_says_that_roots_are_dropped(tmp_path):
+def test_the_output_says_that_roots_are_kept(tmp_path):
     result = phylomc.summarize(PROGRAMS / "beast1.trees.txt", output=tmp_path)
     notes = json.loads((tmp_path / "summary.json").read_text(encoding="utf-8"))["notes"]
-    assert "summarised as unrooted" in notes[0] and "clock.rate, meanRate" in notes[2]
+    assert "summarised as time trees" in notes[0] and "clock.rate, meanRate" in notes[-1]
+    _, run = read_run(PROGRAMS / "beast1.trees.txt")
+    theirs = dendropy.TreeList.get(data=(PROGRAMS / "beast1.trees.txt").read_text().replace('"', "'"), schema="nexus")
+    assert run.length[:, 0] == pytest.approx([tree.max_distance_from_root() for tree in theirs], rel=1e-5)
     assert notes[0] in " ".join(str(result).split())
     assert "substitutions" not in (tmp_path / "consensus.svg").read_text(encoding="utf-8")
 

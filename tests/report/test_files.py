@@ -21,13 +21,15 @@ from phylomc.summary.summary import summarize
 from phylomc.tree.newick import parse_newick
 from tests.summary.invented import HOSTILE, QUARTETS, info_of, random_parents, run_of, sides_of
 
+OF_TIME_TREES = {"clades.tsv", "lineages.svg", "population.svg", "calibrations.svg", "root_to_tip.svg"}
+
 
 def strict_json(path):
     return json.loads(path.read_text(encoding="utf-8"), parse_constant=lambda word: pytest.fail(f"{word} in JSON"))
 
 
 def test_every_file_is_written_and_nothing_else(report):
-    assert {path.name for path in report[0].iterdir()} == set(REPORT_FILES)
+    assert {path.name for path in report[0].iterdir()} == set(REPORT_FILES) - OF_TIME_TREES
 
 
 def test_the_json_has_the_promised_fields(report):

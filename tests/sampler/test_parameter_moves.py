@@ -32,7 +32,8 @@ SETTINGS = {
         "frequencies": {"distribution": "dirichlet", "concentration": [2, 3, 4, 5]},
     },
 }
-PARAMETER_MOVES = [move for move in MOVES if move.acts in (Acts.PARAMETER, Acts.BLOCK, Acts.PARTITIONS)]
+UNDATED = {name for kind in KINDS.values() if not kind.is_temporal for name in kind.moves}
+PARAMETER_MOVES = [move for move in MOVES if move.name in UNDATED or move.acts in (Acts.BLOCK, Acts.PARTITIONS)]
 DRAWS = 20_000
 
 

@@ -27,7 +27,9 @@ PLAIN_MOVES = {"nni": 5, "parsimony_spr": 2, "branch_window": 5}
 
 
 def state_of(tree, values=(1.0,)):
-    return ChainStates(tree.parent[None], tree.length[None].astype(np.float32), np.array([values]))
+    return ChainStates(
+        tree.parent[None], tree.length[None].astype(np.float32), np.array([values]), *np.zeros((2, 1, 0))
+    )
 
 
 def new_probe(problem):

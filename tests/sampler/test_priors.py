@@ -19,12 +19,28 @@ TWINS = {
     Prior("uniform", (0.1, 0.7)): stats.uniform(0.1, 0.6),
     Prior("beta", (2.0, 0.7)): stats.beta(2, 0.7),
     Prior("beta_prime", (2.0, 7.0)): stats.betaprime(2, 7),
+    Prior("log_step", (2.0, 0.5)): stats.lognorm(0.5, scale=2),
     Prior("normal", (-0.5, 2.0)): stats.norm(-0.5, 2),
 }
 
 
 def test_every_family_has_a_twin():
-    assert {prior.family for prior in TWINS} == set(FAMILIES)
+    assert {prior.family for prior in TWINS} == set(FAMILIES) - {
+        "soft_uniform",
+        "soft_maximum",
+        "fixed",
+        "truncated_normal",
+    }
+
+
+@pytest.mark.parametrize(("family", "below"), [("soft_uniform", 0.025), ("soft_maximum", 0.0)])
+def test_a_soft_bound_has_its_share_beyond_it(family, below):
+    prior, x, rng = Prior(family, (2.0, 5.0)), np.linspace(0, 8, 8001), np.random.default_rng(0)
+    cumulative = np.cumsum(prior.density(x)) * x[1]
+    assert np.interp([2, 5, 8], x, cumulative) == pytest.approx([below, 0.975, 1], abs=1e-3)
+    assert (
+        stats.kstest([draw(prior, rng)[0] for _ in range(2000)], lambda at: np.interp(at, x, cumulative)).pvalue > 1e-4
+    )
 
 
 @pytest.mark.parametrize("prior", TWINS, ids=lambda prior: prior.family)

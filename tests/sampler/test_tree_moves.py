@@ -27,7 +27,7 @@ from tests.sampler.harness import (
     with_peaks,
 )
 
-TREE_MOVES = [move for move in MOVES if move.acts in (Acts.TOPOLOGY, Acts.LENGTHS)]
+TREE_MOVES = [move for move in MOVES if move.acts in (Acts.TOPOLOGY, Acts.LENGTHS) and not move.is_timed]
 each_move = pytest.mark.parametrize("move", TREE_MOVES, ids=lambda move: move.name)
 CASES = pytest.mark.parametrize("columns", [exact.SIX_TAXA, exact.SEVEN_TAXA], ids=["six taxa", "seven taxa"])
 
@@ -120,7 +120,7 @@ def test_peak_jumps_are_right_wherever_the_peaks_are(power, peaks):
 def test_the_harness_catches_the_squared_ratio_of_the_original_local_move(monkeypatch, exponent):
     """The chain runs as plain Python here, so that its move can be replaced."""
     monkeypatch.setattr(chain, "operate", lambda _, given: local.propose(given[0].state, *given[1:]) * exponent / 3)
-    monkeypatch.setattr(branches, "family_log_density", lambda _, arguments: exponential.log_density(*arguments))
+    monkeypatch.setattr(branches, "scalar_log_density", lambda _, *arguments: exponential.log_density(*arguments))
     monkeypatch.setattr(sampler, "advance_rungs", sampler.advance_rungs.py_func)
     run = new_sampler(tree_problem(("AACC",), {"local": 1}, power=0.0))
     run.run.tunings[0].step[:] = 2.0

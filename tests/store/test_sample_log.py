@@ -62,24 +62,24 @@ def test_fields_and_slots_in_another_order_are_read_and_extended_by_name(tmp_pat
 
 @pytest.mark.parametrize("stored_has_it", [True, False])
 def test_a_field_that_only_one_side_has_is_refused_by_name(tmp_path, stored_has_it):
-    dated = np.dtype([*FIELDS, ("ages", "<f8", (8,))])
+    dated = np.dtype([*FIELDS, ("colours", "<f8", (8,))])
     stored, own = (dated, DTYPE) if stored_has_it else (DTYPE, dated)
-    with pytest.raises(InputError, match="differ in ages from"):
+    with pytest.raises(InputError, match="differ in colours from"):
         reopened(written(tmp_path, invented(3, stored)), own)
 
 
 def test_a_new_field_that_the_analysis_leaves_empty_orphans_no_log(tmp_path):
     samples = invented(3)
-    log = reopened(written(tmp_path, samples), np.dtype([*FIELDS, ("ages", "<f8", (0,))]))
+    log = reopened(written(tmp_path, samples), np.dtype([*FIELDS, ("colours", "<f8", (0,))]))
     assert shown(log.samples(), MODEL) == shown(samples, MODEL)
 
 
 def test_a_new_field_of_the_nodes_reaches_the_summaries_unnamed(tmp_path, monkeypatch):
     monkeypatch.setattr(sample_log, "BATCH_BYTES", 1)
-    samples = invented(7, np.dtype([*FIELDS, ("ages", "<f8", (8,)), ("unused", "<f4", (0,))]))
+    samples = invented(7, np.dtype([*FIELDS, ("colours", "<f8", (8,)), ("unused", "<f4", (0,))]))
     log = written(tmp_path, samples)
     kept = after_burnin(SampleView(samples.dtype, MODEL).run(log.batches(), log.count, spacing=10), 0.5)
-    assert list(kept.annotations) == ["ages"] and (kept.annotations["ages"] == samples["ages"][3:]).all()
+    assert list(kept.annotations) == ["colours"] and (kept.annotations["colours"] == samples["colours"][3:]).all()
     assert kept.generations.tolist() == [30, 40, 50, 60] and (kept.parent == samples["parent"][3:]).all()
     assert all((kept.columns[name] == own[3:]).all() for name, own in columns(MODEL, samples["values"]).items())
     assert log.sample(5).tobytes() == samples[5].tobytes()

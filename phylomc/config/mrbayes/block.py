@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from itertools import count
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -52,12 +52,14 @@ class State:
     is_partition_chosen: bool = False
     links: dict[tuple[str, int], tuple[int, str]] = field(default_factory=dict)  # (parameter, part): (label, typed)
     run: dict[str, Setting] = field(default_factory=dict)  # the options of mcmc, and those shared with it
+    ages: dict[str, Setting] = field(default_factory=dict)  # by the folded name of a taxon or a constraint
     start_tree: str | None = None
     started_by: str = ""
 
     def copy(self) -> "State":
         models = [replace(model, stated=dict(model.stated)) for model in self.models]
-        return replace(self, models=models, directed=dict(self.directed), links=dict(self.links), run=dict(self.run))
+        copies: dict[str, Any] = {name: dict(getattr(self, name)) for name in ("directed", "links", "run", "ages")}
+        return replace(self, models=models, **copies)
 
 
 class Block:
@@ -68,7 +70,6 @@ class Block:
         self.analyses: list[State] = []
         self.asks_for_model = False  # a block of sets alone does not
         self.constraints: list[Constraint] = []
-        self.calibrations: list[str] = []
         self.unsupported: list[Unsupported] = []
         self.idle: dict[str, None] = {}  # these three are in order, without repeats
         self.undone: dict[str, None] = {}
@@ -221,10 +222,17 @@ class Block:
     def _calibrate(self, command: Command) -> None:
         nodes = {folded(name) for name in (*self.alignment.taxa, *(one.name for one in self.constraints))}
         for node, age in options(command.text):
-            if folded(unquote(node)) not in nodes and not node.isdigit():
+            name, taxa = folded(unquote(node)), self.alignment.taxa
+            if name not in nodes and node.isdecimal() and 1 <= int(node) <= len(taxa):
+                name = folded(taxa[int(node) - 1])
+            if name not in nodes:
                 raise InputError(f"'{node}' is neither a taxon nor a constraint{suggestion(node, nodes)}")
-            parse_value(age, f"unconstrained {AGE}")
-        self.calibrations.append(on_line(command))
+            value, arguments = parse_value(age, f"unconstrained {AGE}")
+            self._state.ages[name] = Setting(
+                name, value, arguments, f"`calibrate {node}={age[:60]}` on line {command.line}"
+            )
+            if value == "unconstrained":
+                del self._state.ages[name]
 
     def _start_values(self, command: Command) -> None:
         self._has_start_values = True

@@ -12,7 +12,7 @@ from phylomc.data.text import blame, listing, plural, suggestion
 from phylomc.errors import InputError
 
 _CALL = re.compile(r"([^()]*)(?:\(([^()]*)\))?")
-_TIME_SLICES = re.compile(r"(?i)\b(samples\w*\s*=\s*[a-z]+)[\s\d.:,]*")  # `samplestrat=random 2: 100 50`
+_TIME_SLICES = re.compile(r"(?i)\b(samples\w*\s*=\s*[a-z]+)([\s\d.:,]*)")  # `samplestrat=random 2: 100 50`
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def expand(word: str, choices: Collection[str], what: str, first: bool = False) 
 def settings_of(command: Command) -> Iterator[Setting]:
     known = OPTIONS[command.name]
     text = _TIME_SLICES.sub(r"\1 ", command.text)
-    pairs = options(text)
+    pairs, slices = options(text), (found[2] for found in _TIME_SLICES.finditer(command.text))
     if not pairs and command.name in ("lset", "prset", "link", "unlink", "set"):
         raise InputError("expected at least one `option=value`")
     if re.sub(QUOTED, "", text).count("=") > len(pairs):
@@ -56,6 +56,8 @@ def settings_of(command: Command) -> Iterator[Setting]:
         option = expand(word, known, "option")
         with blame(option):
             value, arguments = parse_value(typed.rstrip(","), known[option])
+        if option == "samplestrat":
+            arguments = tuple(re.findall(r"\d+\.?\d*|\.\d+|:", next(slices, "")))
         yield Setting(option, value, arguments, f"`{command.name} {option}={typed[:60]}` on line {command.line}")
 
 

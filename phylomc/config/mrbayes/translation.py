@@ -1,12 +1,13 @@
 """The state in which a MrBayes analysis starts, as config settings and a list of what they cannot say."""
 
-from collections.abc import Callable, Collection, Hashable
+from collections.abc import Callable, Collection, Hashable, Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from phylomc.config.mrbayes.block import Block, State
+from phylomc.config.mrbayes.clock import ClockTranslation
 from phylomc.config.mrbayes.model import PRIOR_OPTIONS, PartitionModel, positional_prior
 from phylomc.config.mrbayes.run import RunSettings
 from phylomc.config.mrbayes.syntax import Setting
@@ -23,6 +24,10 @@ from phylomc.data.unsupported import Unsupported
 
 _LINK_NAMES = {"kappa": "tratio", "rates": "revmat", "frequencies": "statefreq", "alpha": "shape", "pinvar": "pinvar"}
 _BRANCH_FAMILIES = {"exponential": "exponential", "uniform": "uniform", "gammadirichlet": "gamma_dirichlet"}
+_CLOCK_LINKS = {
+    "igr": ("igrvar", "ibrvar", "igrbranchrates", "ibrbranchlens"),
+    "autocorrelated": ("tk02var", "bmvar", "tk02branchrates", "bmbranchrates"),
+}
 _TREE_OPTIONS = ("topologypr", "brlenspr", "fixed_lengths", "ratepr")
 
 
@@ -36,6 +41,7 @@ class Translation:
         self._run = RunSettings(state.run)
         self.unsupported = [*block.unsupported, *self._run.unsupported]
         self.notes: list[str] = []
+        self._clock_settings: list[str] = []  # those that have an effect
         self.settings: dict[str, Any] = {"priors": {}, "mcmc": self._run.mcmc, **self._run.top_level}
         self._directed_characters()
         self._models()
@@ -169,7 +175,7 @@ class Translation:
             )
             if constraint.kind == "hard" or (constraint.kind == "partial" and inside + outside == self._kept_taxa.size):
                 clades[constraint.name] = self._taxa(constraint.taxa)
-            elif constraint.kind == "negative" or min(inside, outside) > 1:
+            elif constraint.kind == "negative" or min(inside, outside + self._has_clock) > 1:
                 self._refuse(constraint.typed, "this constraint is not enforced", "constraints", "topology")
             else:
                 self.notes.append(f"The constraint '{constraint.name}' has no effect: every unrooted tree meets it.")
@@ -191,14 +197,46 @@ class Translation:
                 self._refuse(setting, "branch lengths are free, with the default prior", "branch_lengths")
         elif isinstance(prior, dict):
             self.settings["priors"] |= {"branch_lengths": prior} if "brlenspr" in stated else {}
-        elif stated["brlenspr"].value.startswith("clock"):
-            details = [setting.typed for option, setting in stated.items() if option in CLOCK_PRIORS]
-            for typed in (stated["brlenspr"].typed, *details, *self._block.calibrations):
-                self._refuse(
-                    typed, "the tree is unrooted, with no clock and the default prior on lengths", "branch_lengths"
-                )
+        elif self._has_clock:
+            self._clock()
         else:
             self._refuse(stated["brlenspr"].typed, "branch lengths have the default prior", "branch_lengths")
+
+    @property
+    def _has_clock(self) -> bool:
+        stated = self._state.models[0].stated
+        return "fixed_lengths" not in stated and "brlenspr" in stated and stated["brlenspr"].value.startswith("clock")
+
+    def _clock(self) -> None:
+        models = self._state.models
+        # A setting for some types of data alone, such as popsizepr, holds for the tree that all share.
+        stated = {option: setting for model in reversed(models) for option, setting in model.stated.items()}
+        clock = ClockTranslation(stated)
+        clock.calibrate(list(self._calibrated_nodes()))
+        self.settings |= {key: value for key, value in clock.settings.items() if value}
+        self.settings["priors"] |= clock.priors
+        self.unsupported += clock.unsupported
+        self._clock_settings = [setting.typed for setting in clock.used]
+        for used in (setting for setting in clock.used if setting.option in CLOCK_PRIORS):
+            others = (model.stated.get(used.option) for model in models)
+            if any(not own or (own.value, own.arguments) != (used.value, used.arguments) for own in others):
+                self._refuse(f"{used.typed}, for some partitions only", "it holds for all", "clock", "branch_lengths")
+        groups = [
+            self._groups(parameter, lambda _: None) for parameter in _CLOCK_LINKS.get(clock.settings["clock"], ())
+        ]
+        if finest := max((own for own in groups if len(own) > 1), key=len, default=None):
+            self.settings["clocks"] = [[self._names[part] for part in group] for group in finest]
+
+    def _calibrated_nodes(self) -> Iterator[tuple[str, list[str] | None, Setting]]:
+        """A constraint's calibration counts only if it is enforced."""
+        state, taxa = self._state, self._alignment.taxa
+        nodes = {name: np.array([row]) for row, name in enumerate(taxa)}
+        if (prior := state.models[0].stated.get("topologypr")) and prior.value == "constraints":
+            nodes |= {each.name: each.taxa for each in self._block.enforced(prior) if each.kind == "hard"}
+        for name, rows in nodes.items():
+            kept = np.intersect1d(rows, self._kept_taxa)
+            if (setting := state.ages.get(folded(name))) and kept.size >= min(rows.size, 2):
+                yield name, None if kept.size == self._kept_taxa.size else self._taxa(kept), setting
 
     def _note_the_rest(self) -> None:
         block, models = self._block, self._state.models
@@ -209,7 +247,9 @@ class Translation:
             for option in (*model.options_in_effect(), *_TREE_OPTIONS)
             if option in model.stated
         } | {setting.setting for setting in self.unsupported}
-        no_effect = [typed for typed in (*stated, *block.calibrations) if typed not in in_effect]
+        in_effect |= set(self._clock_settings)
+        ages = (setting.typed for setting in self._state.ages.values())
+        no_effect = [typed for typed in (*stated, *ages) if typed not in in_effect]
         unused = [option for option in self._state.run if option not in self._run.used]
         lists = {
             "No effect on this model, in MrBayes either": no_effect,

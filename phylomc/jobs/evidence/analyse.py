@@ -20,7 +20,7 @@ from phylomc.jobs.evidence.plan import first_stones
 from phylomc.jobs.evidence.state import Replicate, Stones, resume_stones
 from phylomc.jobs.posterior.analyse import opened_folder, report, sample
 from phylomc.mcmc.schedule import unsampled
-from phylomc.mcmc.snapshot import states_in
+from phylomc.mcmc.snapshot import cold_chain, states_in
 from phylomc.prepare.analysis import Analysis
 from phylomc.prepare.fingerprint import run_fingerprint
 from phylomc.prepare.preflight import chain_memory
@@ -81,6 +81,7 @@ def _fit_references(analysis: Analysis, folder: RunFolder, progress: Progress, b
     converged, replicates = report(analysis, folder, info).convergence.converged, []
     for states, snapshot in zip(folder.states(), folder.snapshots, strict=True):
         peaks = states_in(snapshot, "peaks", Peaks)
+        start = cold_chain(snapshot) if analysis.prior.dating else None
         count, nodes = states.parent.shape
         most = min(MOST_REFERENCE_SAMPLES, MOST_REFERENCE_NODES // nodes)
         for rows in np.array_split(np.arange(int(mcmc.burnin * count), count), 1 if mcmc.runs > 1 else 2):
@@ -90,5 +91,5 @@ def _fit_references(analysis: Analysis, folder: RunFolder, progress: Progress, b
                     "needed; allow more generations or time, and run the same command"
                 )
             rows = rows[:: math.ceil(len(rows) / most)]
-            replicates.append(Replicate(states.take(rows), peaks, first_stones(analysis.config.evidence.steps)))
+            replicates.append(Replicate(states.take(rows), peaks, first_stones(analysis.config.evidence.steps, start)))
     return Stones(info.seed, info.arithmetic, info.generations, converged, replicates)

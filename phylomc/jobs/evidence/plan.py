@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import chdtrc
 
 from phylomc.jobs.evidence.state import Replicate, Stone, Stones
+from phylomc.mcmc.snapshot import Snapshot
 from phylomc.summary.stones import PathEstimate, estimate_path
 
 LONGEST_STRIDE = 2.0
@@ -53,16 +54,16 @@ class Estimate:
         )
 
 
-def first_stones(steps: int) -> list[Stone]:
-    return [Stone(power) for power in np.linspace(0.0, 1.0, steps + 1).tolist()]
+def first_stones(steps: int, start: Snapshot | None = None) -> list[Stone]:
+    return [Stone(power, chain=start or {}) for power in np.linspace(0.0, 1.0, steps + 1).tolist()]
 
 
 def estimate(stones: Stones, burnin: float) -> Estimate:
-    """From the stones that have samples. Draws from the reference need no burn-in."""
+    """From the stones that have samples. Independent draws leave no chain, and need no burn-in."""
     paths = []
     for replicate in stones.replicates:
         sampled = [stone for stone in replicate.stones if stone.done]
-        kept = [stone.log_weights[int(burnin * len(stone.log_weights)) if stone.power else 0 :] for stone in sampled]
+        kept = [stone.log_weights[int(burnin * len(stone.log_weights)) if stone.chain else 0 :] for stone in sampled]
         paths.append(estimate_path([stone.power for stone in sampled], kept))
     return Estimate(tuple(paths))
 

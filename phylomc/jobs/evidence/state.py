@@ -82,6 +82,6 @@ def _unpack(checkpoint: Checkpoint) -> Stones:
         for power, due, done in path:
             chain = next(snapshots)
             stones.append(Stone(power, due, done, chain.pop("log_weights"), chain))
-        posterior = ChainStates.of(samples)
+        posterior = states_in(samples, "", ChainStates)
         replicates.append(Replicate(posterior, states_in(samples, "peaks", Peaks), stones))
     return Stones(replicates=replicates, **checkpoint.record["head"])

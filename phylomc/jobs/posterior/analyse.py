@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from phylomc.arguments import argument
@@ -12,6 +13,7 @@ from phylomc.execution.backend import Backend, backend_for
 from phylomc.execution.progress import Progress
 from phylomc.execution.signals import deferred_signals
 from phylomc.jobs.posterior.cores import leaves_runs_open, runs_for, with_runs
+from phylomc.jobs.posterior.dating_checks import check_dates, effective_priors
 from phylomc.jobs.posterior.driver import Driver
 from phylomc.jobs.posterior.stopping import StoppingRule
 from phylomc.mcmc.schedule import unsampled
@@ -51,7 +53,7 @@ def opened_folder(analysis: Analysis, path: Path, overwrite: bool) -> Iterator[R
     require_memory(memory_for_summary(analysis.model, len(analysis.taxa), analysis.config.mcmc))
     spare_inputs(analysis.inputs, run_files(path))
     with holding(path, path / LOCK):
-        folder = RunFolder(path, analysis.taxa, analysis.model, REPORT_FILES)
+        folder = RunFolder(path, analysis.taxa, analysis.model, REPORT_FILES, analysis.prior.dating)
         if overwrite:
             folder.clear()
         yield folder
@@ -114,6 +116,10 @@ def report(analysis: Analysis, folder: RunFolder, info: RunInfo) -> Summary:
     runs = folder.samples()
     if not info.sample_prior:
         info.predictive = predictive_checks(analysis, runs, folder.values, info.burnin, info.seed)
+        if dating := analysis.prior.dating:
+            problem = replace(sampling_problem(analysis), arithmetic=info.arithmetic)
+            info.effective_priors = effective_priors(problem, dating, info.seed)
+            info.temporal_signal = check_dates(problem, dating, folder.values(0, len(runs[0].parent) - 1), info.seed)
         info.write(folder.path)
     summary = summarize(analysis.taxa, runs, info.burnin, info.precision, info.outgroup, info.constant, info.doubts)
     write_report(folder.path, summary, info)

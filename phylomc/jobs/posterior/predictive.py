@@ -13,6 +13,7 @@ from phylomc.prepare.analysis import Analysis
 from phylomc.store.info import PredictiveCheck
 from phylomc.store.samples import RunSamples
 from phylomc.summary.fit import STATISTICS
+from phylomc.tree.hung import rooted_tree
 from phylomc.tree.splits import tip_keys
 from phylomc.tree.tree import Tree
 
@@ -59,8 +60,8 @@ def predictive_checks(
     if not (parts := [part for part in parts if part.masks.any()]):
         return []
 
-    def replica(part: _Part, draw: NDArray[np.float64], tree: Tree) -> _Part:
-        masks = simulate_sites(part.component, draw, tree, part.masks.shape[1], rng)
+    def replica(part: _Part, draw: NDArray[np.float64], trees: list[Tree]) -> _Part:
+        masks = simulate_sites(part.component, draw, trees[part.component.lengths], part.masks.shape[1], rng)
         return part._replace(masks=masks * (part.masks > 0))
 
     observed = _statistics(parts)
@@ -83,16 +84,23 @@ def _affordable(components: list[Component], taxa: int, rng: np.random.Generator
 
 def _spaced_draws(
     runs: Sequence[RunSamples], values: ValuesOf, burnin: float, count: int
-) -> list[tuple[NDArray[np.float64], Tree]]:
+) -> list[tuple[NDArray[np.float64], list[Tree]]]:
     """From each run in turn, evenly spaced after burn-in."""
     draws = []
     for number in range(count):
         run = runs[number % len(runs)]
         first = int(burnin * len(run.parent))
         row = first + (len(run.parent) - first) * number // count
-        tree = Tree(run.parent[row], run.length[row].astype(float))
-        draws.append((values(number % len(runs), row), tree))
+        draws.append((values(number % len(runs), row), _in_substitutions(run, row)))
     return draws
+
+
+def _in_substitutions(run: RunSamples, row: int) -> list[Tree]:
+    """Under each clock."""
+    parent, length = run.parent[row], run.length[row]
+    if not run.is_rooted:
+        return [Tree(parent, length.astype(float))]
+    return [rooted_tree(parent, length * rate) for rate in run.annotations["rate"][row].reshape(-1, len(parent))]
 
 
 def _observed(component: Component, mean: NDArray[np.float64], share: float, rng: np.random.Generator) -> _Part:

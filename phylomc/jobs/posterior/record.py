@@ -26,7 +26,10 @@ def versions() -> dict[str, str]:
 
 
 def constant_columns(analysis: Analysis) -> list[str]:
-    return ["LnL"] * analysis.config.mcmc.sample_prior + ["TL"] * (analysis.prior.branch_lengths is None)
+    constant = ["LnL"] * analysis.config.mcmc.sample_prior
+    if not (dating := analysis.prior.dating):
+        return constant + ["TL"] * (analysis.prior.branch_lengths is None)
+    return constant + [dating.column_of(each) for each in dating.calibrations if each.prior.family == "fixed"]
 
 
 def run_info(analysis: Analysis, position: Position, snapshots: Sequence[Snapshot], stopped: Any) -> RunInfo:
@@ -47,6 +50,7 @@ def run_info(analysis: Analysis, position: Position, snapshots: Sequence[Snapsho
         sample_prior=mcmc.sample_prior,
         fixed_topology=analysis.prior.fixed_topology,
         constraints=len(analysis.prior.constraints),
+        dating=analysis.prior.dating,
         runs=mcmc.runs,
         chains=mcmc.chains,
         generations=position.generation,

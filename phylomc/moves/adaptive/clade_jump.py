@@ -61,7 +61,14 @@ def _set_fate(region: Region, half: int, fate: int) -> None:
 
 
 @kernel
-def _probability(table: CladeTable, context: int, subsplit: int) -> float:
+def forget_fates(region: Region) -> None:
+    while region.fated_count:
+        region.fated_count -= 1
+        region.fate[region.fated[region.fated_count]] = LOST
+
+
+@kernel
+def subsplit_chance(table: CladeTable, context: int, subsplit: int) -> float:
     """Tips and unknown subsplits are never changed, and count as certain."""
     return 1.0 if subsplit == UNKNOWN else subsplit_probability(table, context, subsplit)
 
@@ -71,7 +78,10 @@ def _couple(state: State, half: int, context: int) -> int:
     """The subsplit of an old clade in its new context."""
     table, found, rng = state.adaptation.clades, state.lookup, state.rng
     subsplit, old_context = found.subsplit[half], found.context[half]
-    if uniform(rng) * _probability(table, old_context, subsplit) <= _probability(table, context, subsplit) + ROUNDING:
+    if (
+        uniform(rng) * subsplit_chance(table, old_context, subsplit)
+        <= subsplit_chance(table, context, subsplit) + ROUNDING
+    ):
         return subsplit
     while True:
         subsplit = draw_subsplit(table, found.clade[half], context, rng)
@@ -81,9 +91,15 @@ def _couple(state: State, half: int, context: int) -> int:
 
 
 @kernel
-def _draw_region(state: State, region: Region) -> int:
-    """List the new subsplits after the first, parents first, and note the fates of old clades. Returns their number."""
+def draw_region(state: State, region: Region, top: int) -> int:
+    """List the new subsplits, parents first, and note the fates of old clades. Returns their number, which may be 0."""
     table, found = state.adaptation.clades, state.lookup
+    if found.subsplit[top] == UNKNOWN:
+        return 0
+    region.new[0] = draw_subsplit(table, found.clade[top], found.context[top], state.rng)
+    if region.new[0] == found.subsplit[top]:
+        return 0
+    _set_fate(region, top, REDRAWN)
     count, done = 1, 0
     while done < count:
         for context in range(2 * region.new[done], 2 * region.new[done] + 2):
@@ -104,7 +120,7 @@ def _read_clade(state: State, region: Region, half: int) -> float:
     table, found, root = state.adaptation.clades, state.lookup, state.tree.length[half] ** (1.0 / 3.0)
     mean, spread = branch_moments(table, found.clade[half], found.context[half], found.subsplit[half])
     score = region.score[half] = (root - mean) / spread
-    probability = _probability(table, found.context[half], found.subsplit[half])
+    probability = subsplit_chance(table, found.context[half], found.subsplit[half])
     log_density = -0.5 * score * score if region.fate[half] == LOST else 0.0
     return log_density + math.log(probability / (root * root * spread))
 
@@ -115,7 +131,7 @@ def _write_clade(state: State, region: Region, half: int, above: int, clade: int
     table, old_half = state.adaptation.clades, half_with(state.lookup, clade)
     mean, spread = branch_moments(table, clade, context, subsplit)
     score = normal(state.rng) if old_half == UNKNOWN else region.score[old_half]
-    root, probability = mean + spread * score, _probability(table, context, subsplit)
+    root, probability = mean + spread * score, subsplit_chance(table, context, subsplit)
     if root <= 0.0:
         return NO_MOVE
     join(state.tree, half, above, root * root * root)
@@ -166,19 +182,13 @@ def _write_region(state: State, region: Region, top: int, count: int) -> float:
 def propose(state: State, _: int, step: float, region: Region) -> float:
     table, found, top = state.adaptation.clades, state.lookup, state.tree.focus
     look_up(found, state.tree, table)
-    if not faces_first_tip(found, state.tree, top) or found.subsplit[top] == UNKNOWN:
+    count = draw_region(state, region, top) if faces_first_tip(found, state.tree, top) else 0
+    if not count:
         return NO_MOVE
-    region.new[0] = draw_subsplit(table, found.clade[top], found.context[top], state.rng)
-    if region.new[0] == found.subsplit[top]:
-        return NO_MOVE
-    _set_fate(region, top, REDRAWN)
-    count = _draw_region(state, region)
     log_ratio = _read_region(state, region, top, count)
     if log_ratio > NO_MOVE:
         log_ratio += _write_region(state, region, top, count)
-    while region.fated_count:
-        region.fated_count -= 1
-        region.fate[region.fated[region.fated_count]] = LOST
+    forget_fates(region)
     return log_ratio
 
 

@@ -1,4 +1,4 @@
-"""A multiplier on one positive parameter. It is symmetric in the log, so the ratio is the factor."""
+"""A multiplier on one parameter. It is symmetric in the log, so the ratio is the factor. A real one is shifted."""
 
 from phylomc.compiled import kernel
 from phylomc.compiled.random import bactrian
@@ -14,9 +14,13 @@ def propose(state: State, parameter: int, step: float) -> float:
     return shift(state.spans.support[parameter], parts, 0, step * bactrian(state.rng))
 
 
-def _multiplier(name: str) -> Move:
-    return Move(name, propose, Acts.PARAMETER, weight=0.2, step=Step(0.2, 1e-4, 10.0), whole_tree=True)
+STEP = Step(0.2, 1e-4, 10.0)
+
+
+def _multiplier(name: str, weight: float = 0.2) -> Move:
+    return Move(name, propose, Acts.PARAMETER, weight=weight, step=STEP, whole_tree=True)
 
 
 KAPPA_MULTIPLIER = _multiplier("kappa_multiplier")
 ALPHA_MULTIPLIER = _multiplier("alpha_multiplier")
+CLOCK_MULTIPLIER = _multiplier("clock_multiplier", 1.0)

@@ -24,17 +24,24 @@ MARGIN_CHANGES, MARGIN_SHARE = 2.0, 0.2  # the mean margin is so many changes, a
 
 
 @kernel
-def _draw_sharpness(rng: Generator) -> float:
+def draw_sharpness(rng: Generator) -> float:
     return LEAST_SHARPNESS * (GREATEST_SHARPNESS / LEAST_SHARPNESS) ** uniform(rng)
+
+
+@kernel
+def list_branches(state: State, stem: int, subtree: int, sharpness: float) -> tuple[int, float]:
+    """Draw a level, and have parsimony list the branches near it. Returns their number, and the level."""
+    parsimony, rng = state.parsimony, state.rng
+    level = own_cost(parsimony, state.tree, stem, subtree) - math.log(uniform(rng)) / sharpness
+    margin = -math.log(uniform(rng)) * (MARGIN_CHANGES + MARGIN_SHARE * (level % CONSTRAINT_WEIGHT))
+    return score_grafts(parsimony, state.tree, stem, subtree, level + margin), level
 
 
 @kernel
 def _draw_branch(state: State, stem: int, subtree: int, sharpness: float) -> int:
     """Its index among those that parsimony then lists, or 0 to stay."""
-    parsimony, rng, cost = state.parsimony, state.rng, state.parsimony.cost
-    level = own_cost(parsimony, state.tree, stem, subtree) - math.log(uniform(rng)) / sharpness
-    margin = -math.log(uniform(rng)) * (MARGIN_CHANGES + MARGIN_SHARE * (level % CONSTRAINT_WEIGHT))
-    count, others = score_grafts(parsimony, state.tree, stem, subtree, level + margin), 0
+    rng, cost, others = state.rng, state.parsimony.cost, 0
+    count, level = list_branches(state, stem, subtree, sharpness)
     for index in range(1, count):
         others += cost[index] <= level
     if not others:
@@ -61,7 +68,7 @@ def propose_spr(state: State, _: int, step: float) -> float:
     stem = state.tree.focus
     if is_tip(state.tree, stem):
         return NO_MOVE
-    sharpness = _draw_sharpness(state.rng)
+    sharpness = draw_sharpness(state.rng)
     index = _draw_branch(state, stem, state.tree.across[stem], sharpness)
     return _relocate(state, stem, index, sharpness) if index else NO_MOVE
 
@@ -69,7 +76,7 @@ def propose_spr(state: State, _: int, step: float) -> float:
 @kernel
 def propose_tbr(state: State, _: int, step: float) -> float:
     """Each end of the focus branch in turn. The way back takes them in the other order, which is as likely."""
-    tree, sharpness = state.tree, _draw_sharpness(state.rng)
+    tree, sharpness = state.tree, draw_sharpness(state.rng)
     end = tree.focus if coin(state.rng) else tree.across[tree.focus]
     if not is_inner_branch(tree, end):
         return propose_spr(state, 0, step)
@@ -81,13 +88,13 @@ def propose_tbr(state: State, _: int, step: float) -> float:
     return log_ratio if first or second else NO_MOVE
 
 
-_CITATION = "Zhang, Huelsenbeck & Ronquist 2020"
-PARSIMONY_SPR = Move("parsimony_spr", propose_spr, Acts.TOPOLOGY, weight=2.0, extra=0.2, citation=_CITATION)
+CITATION = "Zhang, Huelsenbeck & Ronquist 2020"
+PARSIMONY_SPR = Move("parsimony_spr", propose_spr, Acts.TOPOLOGY, weight=2.0, extra=0.2, citation=CITATION)
 PARSIMONY_TBR = Move(
     "parsimony_tbr",
     propose_tbr,
     Acts.TOPOLOGY,
     weight=0.5,
     extra=0.03,
-    citation=_CITATION,
+    citation=CITATION,
 )

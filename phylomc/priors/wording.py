@@ -1,0 +1,24 @@
+"""A prior in words."""
+
+from phylomc.priors import Prior
+
+_FAMILIES = {
+    "exponential": "Exponential(rate {:g})",
+    "gamma": "Gamma(shape {:g}, rate {:g})",
+    "lognormal": "Lognormal(mu {:g}, sigma {:g})",
+    "normal": "Normal(mean {:g}, sd {:g})",
+    "truncated_normal": "the positive part of Normal(mean {:g}, sd {:g})",
+    "beta_prime": "Beta-prime({:g}, {:g})",
+    "soft_uniform": "Uniform({:g}, {:g}) with soft bounds",
+    "soft_maximum": "Uniform({:g}, {:g}) with a soft maximum",
+    "fixed": "a fixed value of {:g}",
+    "log_step": "a normal step from the last on the log scale",
+}
+
+
+def prior_text(prior: Prior) -> str:
+    if prior.family in _FAMILIES:
+        return f"{prior.offset:g} + " * bool(prior.offset) + _FAMILIES[prior.family].format(*prior.arguments)
+    if prior.family == "dirichlet" and set(prior.arguments) == {1}:
+        return "a flat Dirichlet"
+    return f"{prior.family.capitalize()}({', '.join(f'{value:g}' for value in prior.arguments)})"
