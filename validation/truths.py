@@ -92,7 +92,9 @@ def _dated(
     tree = Tree(timed.parent, rates * timed.length)
     truth = _with_data(_halved(settings, "clock_rate", is_wrong), blank, _drawn_values(blank, known, rng), tree, rng)
     parent = np.concatenate([[len(timed.parent)], timed.parent[:-1] + 1, [-1]]).astype(np.int32)
-    return truth._replace(tree=Tree(parent, np.concatenate([[depths(timed).max()], timed.length[:-1], [0.0]])))
+    length = np.concatenate([[depths(timed).max()], timed.length[:-1], [0.0]])
+    as_stored = length.astype(np.float32).astype(np.float64)  # so that a root at a fossil's age ties with the samples'
+    return truth._replace(tree=Tree(parent, as_stored))
 
 
 def coalescent(settings: Settings, is_wrong: bool, rng: np.random.Generator) -> Truth:
