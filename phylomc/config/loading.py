@@ -100,8 +100,7 @@ def _absolute(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
             elif (
                 key == "output"
                 or (key in ("topology", "start_tree") and not is_newick(value))
-                or key == "dates"
-                and isinstance(value, str | os.PathLike)
+                or (key == "dates" and isinstance(value, str | os.PathLike))
             ):
                 paths[key] = _path(value, folder)
             elif key == "partitions" and isinstance(value, str | Path) and _path(value, folder).is_file():
