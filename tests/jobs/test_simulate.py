@@ -78,7 +78,7 @@ def test_an_impossible_request_is_refused(options, message):
 def test_the_recorded_command_makes_the_example_data(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     lines = (DATA / "README.md").read_text(encoding="utf-8").splitlines()
-    (command,) = (line for line in lines if line.startswith("phylomc simulate"))
+    (command,) = (line for line in lines if line.startswith("phylomc simulate --taxa"))
     assert CliRunner().invoke(app, shlex.split(command)[1:]).exit_code == 0
     for name in ("simulated.fasta", "simulated.nwk"):
         assert (tmp_path / "data" / name).read_text() == (DATA / name).read_text()
