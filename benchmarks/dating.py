@@ -24,7 +24,8 @@ from phylomc.store.sampled_columns import read_columns
 from phylomc.summary.parameters import estimate_parameter
 
 BEAST = Path("/usr/share/beast2-mcmc")
-LIBRARIES = f"{BEAST}/*:/usr/share/java/beagle.jar:/usr/share/java/colt.jar:."
+JARS = ("beagle", "colt", "javafx-base", "javafx-controls", "javafx-graphics")
+LIBRARIES = ":".join([f"{BEAST}/*", *(f"/usr/share/java/{name}.jar" for name in JARS), "."])
 OF_MRBAYES = ("TH", "clockrate", "net_speciation", "relative_extinction", "relative_fossilization", "igrvar")
 COMPARED = {"LnL", "likelihood", "tree.height", *TEMPORAL_PRIORS, *OF_MRBAYES}
 
@@ -56,7 +57,7 @@ def run_beast(bench: Bench, xml: Path) -> Outcome:
     versions = [word for file in (BEAST / "version.xml", "version.xml") for word in ("-version_file", file)]
     options = ["-beagle", "-beagle_SSE", "-threads", 1, "-seed", bench.options.seed, *versions, "a.xml"]
     native = f"-Djava.library.path={':'.join(map(str, Path('/usr/lib').glob('*/jni')))}"
-    command = ["java", native, "-cp", LIBRARIES, "beastfx.app.beast.BeastMain", *options]
+    command = ["java", native, "-cp", LIBRARIES, "beast.pkgmgmt.launcher.BeastLauncher", *options]
     return measure(command, folder, seconds=bench.options.seconds)
 
 
