@@ -8,6 +8,7 @@ from phylomc.likelihood.pruning import log_likelihood
 from phylomc.models.strings import parse_model
 from phylomc.prepare.from_config import prepare
 from phylomc.tree.newick import parse_newick
+from phylomc.tree.tree import Tree
 
 TREE = parse_newick("((a:0.1,b:0.25):0.15,c:0.3,(d:0.05,e:0.4):0.2);", "abcde")
 DNA = {
@@ -67,3 +68,11 @@ def lengths_by_split(tree):
         below[parent] |= below[node]
     sides = [frozenset(below[-1] - side if 0 in side else side) for side in below[:-1]]
     return dict(zip(sides, tree.length, strict=False))
+
+
+def partly_saturated(saturated_sites):
+    """Of 3,000 sites, with their tree. Under JC69+G4 one peak has a tree length of about 9, and another of over 100."""
+    tree = random_tree(20, 0.03, np.random.default_rng(0))
+    counts = {30: saturated_sites, 0: 750, 1: 2250 - saturated_sites}
+    parts = [simulated("JC69", 20, n, tree=Tree(tree.parent, rate * tree.length))[0] for rate, n in counts.items()]
+    return {name: "".join(part[name] for part in parts) for name in parts[0]}, tree

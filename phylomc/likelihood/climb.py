@@ -29,6 +29,9 @@ SMALLEST_GAIN = 0.002
 ROUNDING = 1e-7  # of the log likelihood in single precision, for each site
 FEW_CHANGES = 10  # so that a subtree on a short branch gets some slack too
 DISTURBED = 7  # branches around each end of a move
+# Saturated sites can give the parameters several peaks, and a climb from parsimony's lengths stops at that of the
+# shortest tree. So climbers also come down from a tree that is this many times too long.
+OVERSHOOT = 4.0
 
 
 class Climber(Struct):

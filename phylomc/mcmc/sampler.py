@@ -11,22 +11,20 @@ from phylomc.approximations.blocks import new_block, new_blocks, tree_prior_para
 from phylomc.approximations.clade_table import tabulate
 from phylomc.approximations.peak_table import no_peaks, tabulate_peaks
 from phylomc.approximations.simplices import no_simplices
+from phylomc.mcmc.ascent import POLISHED_ROUNDS, ascend
 from phylomc.mcmc.assemble import new_run
 from phylomc.mcmc.chain import follow_adaptation
 from phylomc.mcmc.history import NEVER, adapt, close_interval, cold_states, next_adaptation
-from phylomc.mcmc.measuring import approximate_blocks, approximate_simplices
-from phylomc.mcmc.polish import FEWEST_SWEEPS, new_polisher
+from phylomc.mcmc.measuring import approximate_simplices
 from phylomc.mcmc.probe import Probe
 from phylomc.mcmc.problem import Problem
-from phylomc.mcmc.rounds import POLISH, Recorder, advance_rungs, optimise
+from phylomc.mcmc.rounds import Recorder, advance_rungs
 from phylomc.mcmc.schedule import choose_operators, cumulative_weights, drawn_simplices, ease_off, head_start
 from phylomc.mcmc.schema import DENSITIES, ChainStates, blank_states, sample_dtype, widths_of
-from phylomc.mcmc.scout import Scout, needs_scout, search_pace, try_other_places
+from phylomc.mcmc.scout import Scout, needs_scout, search_pace
 from phylomc.mcmc.soundness import require_sound
 from phylomc.mcmc.survey import Survey
-from phylomc.tree.tree import half_edge_count
 
-POLISHED_ROUNDS = (1, 3, 9)
 SETTLING_ROUNDS = 32
 PROBES_KEY = 1 << 20  # sets their random numbers apart from those of the chains and the scout
 
@@ -87,7 +85,7 @@ class Sampler:
             if stop == measures_at:
                 approximate_simplices(run, self.drawn_simplices)
             if stop == polishes_at:
-                self._polish()
+                ascend(self.problem, run)
             if run.recorder.count:
                 samples.append(take_samples(run.recorder, self.dtype))
             if stop == adapts_at:
@@ -110,12 +108,14 @@ class Sampler:
         is_eased = self.problem.moves is None and not self.problem.prior.dating
         easing = ease_off(rounds, *slowness) if is_eased else 1.0
         self.run.schedule.cumulative[:] = cumulative_weights(self.operators, boost, easing)
+        if self.scout:
+            self.scout.home = cold_states(history).take(slice(-1, None))
         if self.scout and is_eased:
             self.scout.pace = search_pace(self.problem.taxa, ease_off(rounds, slowness.split_variance))
         self._learn_peaks()
 
     def _next_polish(self) -> int:
-        """With many sites, a random walk would take far longer to reach the peak. A user's own mix does without."""
+        """A user's own mix does without."""
         ends = [rounds * self.run.round_length for rounds in POLISHED_ROUNDS]
         is_wanted = self.problem.moves is None and self.problem.power == 1 and self.problem.can_be_polished
         return min((end for end in ends if is_wanted and end > self.generation), default=NEVER)
@@ -124,15 +124,6 @@ class Sampler:
         """After rounds 1, 4, 16 and so on."""
         doublings = (self.generation // self.run.round_length).bit_length()
         return self.run.round_length << doublings + doublings % 2 if self.drawn_simplices else NEVER
-
-    def _polish(self) -> None:
-        halves, slots = half_edge_count(self.problem.taxa), len(self.problem.model.values)
-        self.run.polisher = new_polisher(halves, slots, self.problem.sites, FEWEST_SWEEPS)
-        self.run.polisher.takes_modes = True
-        try_other_places(self.problem, self.run)
-        optimise(self.run, POLISH)
-        if self.generation > self.run.round_length:  # the first polishing ends far from the top
-            approximate_blocks(self.run)
 
     def _learn_peaks(self) -> None:
         self.adaptation.peaks = tabulate_peaks(self.survey.peaks)

@@ -3,9 +3,9 @@
 Its states are never samples. They only join those that `clade_jump` and `leap` learn from, which lets the real chains
 cross to any peak that it found, and weigh it rightly. It makes no learnt move on the tree, so its climbs vary.
 
-Some climbs scatter the parameters, since they have peaks too; the rest keep those that were reached. Every other one
-starts from the tree of a reweighted alignment: plain parsimony leads to the same few peaks again and again. Each
-draws another start tree, a few times, rather than climb where it has been before.
+Some climbs scatter the parameters, since they have peaks too; the rest keep those that were reached, or take the run's.
+Every other one starts from the tree of a reweighted alignment: plain parsimony leads to the same few peaks again and
+again. Each draws another start tree, a few times, rather than climb where it has been before.
 """
 
 import math
@@ -45,6 +45,7 @@ QUICK_CLIMBS = 10  # the first ones, which neither rearrange nor take small boot
 FEWEST_CHARACTERS = 100  # in a small one: fewer characters leave more to chance, and less to parsimony's bias
 REARRANGING_ROUNDS = (4, 8)  # of a climb; ROUNDS_BETWEEN_TREES must divide them
 TEMPERATURE, LENIENCY, PARSIMONY_SLACK = 3.0, 0.2, 0.3  # see `Climber`
+FEWEST_CHANGES = 0.5  # on a refitted branch. Its most likely length is often 0, far from any that the posterior has
 SCATTERED_BOOST = 12.0  # of the moves on parameters, in a climb that scatters them
 # The guided moves climb fastest, and the plain ones stand in for those that are learnt.
 BOOSTS = {
@@ -103,7 +104,9 @@ def try_other_places(problem: Problem, run: Run) -> None:
         climber = run.climber
         climber.temperature, climber.leniency, climber.parsimony_slack = TEMPERATURE, LENIENCY, PARSIMONY_SLACK
         optimise(run, REARRANGE)
-        stretch(problem, run.chains[0].state.tree, 1.0)
+        tree = run.chains[0].state.tree
+        tree.length[:] = np.maximum(tree.length, FEWEST_CHANGES / problem.sites)
+        stretch(problem, tree, 1.0)
 
 
 def reweighted(characters: NDArray[np.uint8], rng: np.random.Generator, may_be_small: bool) -> NDArray[np.uint8]:
@@ -129,7 +132,7 @@ class Scout:
         self.run.history.spacing = NEVER
         self.run.recorder.spacing = ROUNDS_BETWEEN_TREES * self.run.round_length
         self.pace = 1.0
-        self.found = blank_states(widths_of(problem))
+        self.found = self.home = blank_states(widths_of(problem))  # the latter is the run's state when it last adapted
 
     @property
     def climbs(self) -> list[ChainStates]:
@@ -177,6 +180,14 @@ class Scout:
         has_other_trees = self.problem.characters.size > 0 and not self.problem.prior.fixed_topology
         return climb % (2 * math.ceil(self.problem.taxa / SCATTERED_TAXA)) == 0 or not has_other_trees
 
+    def _goes_home(self, climb: int) -> bool:
+        """Rather than spend every later climb on a poor peak of the parameters.
+
+        The climb after a scattered one goes on with its work, for `leap`; but no leap is accepted on a long alignment.
+        """
+        goes_on = self._scatters(climb - 1) and self.problem.sites <= LEADING_SITES
+        return not goes_on and len(self.home.values) > 0 and self.problem.can_be_polished
+
     def _set_out(self, climb: int) -> None:
         seed = np.random.SeedSequence(self._seed.entropy, spawn_key=(*self._seed.spawn_key, 2, climb))
         (chain,), problem, rng = self.run.chains, self.problem, np.random.default_rng(seed)
@@ -185,6 +196,9 @@ class Scout:
             stretch(problem, fresh, LONGEST_STRETCH ** rng.random() if problem.model.parameters else 1.0)
             chain.state.values[:] = chain.target.old_values[:] = start_values(problem, rng, JITTER)
             self.run.tunings[0].tried[:] = 0  # so that its steps can grow again, for the long way back
+        elif self._goes_home(climb):
+            stretch(problem, fresh, float(self.home.length.sum()) / unlink(fresh).length.sum())
+            chain.state.values[:] = chain.target.old_values[:] = self.home.values[0]
         else:
             stretch(problem, fresh, tree.length.sum() / fresh.length.sum())
         if dating := problem.prior.dating:

@@ -11,8 +11,11 @@ import phylomc
 from phylomc.approximations.clade_table import UNKNOWN, branch_moments, find_clade, tabulate
 from phylomc.jobs.simulate import random_tree
 from phylomc.likelihood.pruning import log_likelihood
+from phylomc.mcmc import scout
+from phylomc.mcmc.assemble import round_length
 from phylomc.mcmc.discoveries import Discoveries
 from phylomc.mcmc.probe import Probe
+from phylomc.mcmc.sampler import Sampler
 from phylomc.mcmc.schema import ChainStates, joined
 from phylomc.mcmc.snapshot import restore_snapshot, take_snapshot
 from phylomc.mcmc.visited import Spells
@@ -21,7 +24,7 @@ from phylomc.tree.splits import tip_keys
 from phylomc.tree.tree import Tree, reroot
 from tests.sampler.harness import EXPONENTIAL, assert_means, has_splits, new_sampler, problem_of, samples_with_pauses
 from tests.sampler.twins import AT_ONE_PEAK, AT_THE_OTHER, key_of, twin_peaks
-from tests.small_cases import simulated
+from tests.small_cases import partly_saturated, simulated
 from tests.tiers import checked, long
 
 PLAIN_MOVES = {"nni": 5, "parsimony_spr": 2, "branch_window": 5}
@@ -71,6 +74,31 @@ def test_polishing_keeps_to_the_prior_and_takes_a_length_that_was_rounded_to_zer
     peak = new_probe(problem).polish(state_of(Tree(reroot(tree, 0).parent, np.zeros(8)), problem.model.values))
     assert peak.length[0, :-1] == pytest.approx(0.11, abs=0.01)
     assert np.isfinite(peak.log_mass).all()
+
+
+@pytest.mark.parametrize(("saturated_sites", "is_long"), [(900, False), (1320, True)])
+def test_the_burn_in_ends_on_the_higher_of_a_short_and_a_long_trees_peak(saturated_sites, is_long):
+    problem = problem_of(partly_saturated(saturated_sites)[0], "JC69+G4")
+    for seed in np.random.SeedSequence(0).spawn(3):
+        sampler = Sampler(problem, seed)
+        last = sampler.advance(5 * sampler.run.round_length, 10)[-1]
+        assert (last["length"].sum() > 50) == is_long
+
+
+def test_polishing_leaves_a_tree_of_near_identical_taxa_where_its_posterior_is():
+    sampler = new_sampler(problem_of(simulated("HKY85{4}+G4{0.5}", 60, 300, 0.002)[0], "HKY85+G4"))
+    each_round = sampler.advance(200 * sampler.run.round_length, sampler.run.round_length)
+    mean_logs = np.log(each_round["length"][:, :-1]).mean(axis=1)
+    assert abs(mean_logs[10] - mean_logs[50:].mean()) < 0.5
+
+
+def test_the_scout_goes_back_to_the_runs_peak_wherever_that_is_paused(monkeypatch):
+    monkeypatch.setattr(scout, "LEADING_SITES", 2000)
+    problem = problem_of(partly_saturated(1320)[0], "JC69+G4")
+    sampler, end = new_sampler(problem), 130 * round_length(20)
+    whole = sampler.advance(end, 50)
+    assert [climb.length[-1].sum() > 50 for climb in sampler.scout.climbs[3::2]] == [True] * 3
+    assert np.array_equal(samples_with_pauses(problem, [1234, 4321, end], 50), whole)
 
 
 def test_the_first_taxons_branch_goes_by_the_split_beside_it():

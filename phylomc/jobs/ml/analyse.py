@@ -11,7 +11,7 @@ from phylomc.config import McmcConfig
 from phylomc.errors import InputError
 from phylomc.jobs.ml.coordinates import Fit
 from phylomc.jobs.ml.estimates import Estimate, Peak, Profile, estimates, profiles
-from phylomc.jobs.ml.fit import fit_from_scratch, saturate
+from phylomc.jobs.ml.fit import fit_topology, saturate
 from phylomc.jobs.ml.ranking import RatioTest, Score, model_name, model_parameters, ratio_tests, score
 from phylomc.jobs.ml.search import search
 from phylomc.jobs.ml.surface import Surface
@@ -82,14 +82,14 @@ def maximum_likelihood(
     if topology is None:
         first = _search(richest, richest.start_tree, starts, tell, saved)
     else:
-        first = fit_from_scratch(Surface(richest.model), topology, free_lengths)
+        first = fit_topology(Surface(richest.model), topology, free_lengths)
     fits = []
     for analysis in analyses:
         if analysis is richest:
             fits.append(first)
         else:
             tell(f"Fitting {model_name(analysis)}.")
-            fits.append(fit_from_scratch(Surface(analysis.model), first.tree, free_lengths))
+            fits.append(fit_topology(Surface(analysis.model), first.tree, free_lengths))
     scores = [score(analysis, fitted) for analysis, fitted in zip(analyses, fits, strict=True)]
     chosen, best, _ = min(zip(analyses, fits, scores, strict=True), key=lambda candidate: candidate[2].bic)
     if topology is None and chosen is not richest:

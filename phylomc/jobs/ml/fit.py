@@ -7,6 +7,7 @@ from scipy.optimize import Bounds, minimize
 from phylomc.jobs.ml.coordinates import Coordinates, Fit
 from phylomc.jobs.ml.site_rates import em_applies, fit_rate_classes
 from phylomc.jobs.ml.surface import Surface
+from phylomc.likelihood.climb import OVERSHOOT
 from phylomc.likelihood.newton import LENGTH_BOUNDS
 from phylomc.tree.tree import Tree
 
@@ -16,6 +17,7 @@ START_LENGTH = 0.05
 PLAUSIBLE_LENGTHS = (1e-4, 1.0)
 STEPS_PER_ROUND = 60
 MOST_ROUNDS = 100
+OTHER_PEAK = 1.0  # the least gain that shows one
 FLATTEST = 0.05  # the least curvature that is allowed for, in telling what is left to gain
 
 
@@ -43,6 +45,21 @@ def fit(surface: Surface, values: Array, tree: Tree, free_lengths: bool = True, 
         if best.log_likelihood - previous.log_likelihood < tolerance:
             break
     return best
+
+
+def try_longer_tree(surface: Surface, best: Fit, tolerance: float = 1e-5) -> Fit:
+    """Come down from above, and keep the higher peak."""
+    if not surface.model.parameters:
+        return best
+    longer = fit(surface, best.values, Tree(best.tree.parent, OVERSHOOT * best.tree.length), tolerance=OTHER_PEAK)
+    if longer.log_likelihood > best.log_likelihood + OTHER_PEAK:
+        return fit(surface, longer.values, longer.tree, tolerance=tolerance)
+    return best
+
+
+def fit_topology(surface: Surface, tree: Tree, free_lengths: bool) -> Fit:
+    first = fit_from_scratch(surface, tree, free_lengths)
+    return try_longer_tree(surface, first) if free_lengths else first
 
 
 def climb(

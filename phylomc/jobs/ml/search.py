@@ -13,7 +13,7 @@ from numpy.typing import DTypeLike
 
 from phylomc.compiled.random import new_generator
 from phylomc.jobs.ml.coordinates import Fit
-from phylomc.jobs.ml.fit import fit, fit_from_scratch, plausible_lengths
+from phylomc.jobs.ml.fit import fit, fit_from_scratch, plausible_lengths, try_longer_tree
 from phylomc.jobs.ml.shaking import explore, new_shaker
 from phylomc.jobs.ml.surface import Surface
 from phylomc.likelihood.climb import NEIGHBOURS, new_climber
@@ -121,6 +121,7 @@ def search(
     """The best tree found from `starts` parsimony trees. Shaking stops after as many rounds in a row without a gain."""
     own_seed, first_seed, *tree_seeds = np.random.SeedSequence(seed).spawn(starts + 1)
     searcher, first = _first_peak(surface, constraints, rules, own_seed, first_seed)
+    first = try_longer_tree(surface, first, ROUGH)
     peaks = [first]
     if start_tree is not None:
         peaks.append(searcher.climbed_from(plausible_lengths(start_tree), first))

@@ -8,7 +8,7 @@ from phylomc.jobs.ml.search import Searcher
 from phylomc.jobs.ml.surface import Surface
 from phylomc.likelihood.pruning import log_likelihood
 from phylomc.tree.newick import parse_newick
-from tests.small_cases import analysis_of, lengths_by_split, simulated
+from tests.small_cases import analysis_of, lengths_by_split, partly_saturated, simulated
 from tests.tiers import long
 
 
@@ -26,6 +26,15 @@ def test_the_search_escapes_the_tree_that_parsimony_prefers():
     best = max(fit_from_scratch(Surface(result.analysis.model), tree).log_likelihood for tree in rivals)
     assert result.fit.log_likelihood == pytest.approx(best, abs=1e-3)
     assert lengths_by_split(result.fit.tree).keys() == lengths_by_split(truth).keys()
+
+
+@pytest.mark.parametrize("is_searched", [False, True])
+@pytest.mark.parametrize(("saturated_sites", "is_long"), [(900, False), (1320, True)])
+def test_the_fit_is_the_higher_of_a_short_and_a_long_trees_peak(saturated_sites, is_long, is_searched):
+    data, tree = partly_saturated(saturated_sites)
+    result = maximum_likelihood([analysis_of(data, "JC69+G4")], None if is_searched else tree, starts=1)
+    gain = result.fit.log_likelihood - fit_from_scratch(Surface(result.analysis.model), tree).log_likelihood
+    assert (result.fit.tree.length.sum() > 50) == (gain > 100) == is_long
 
 
 @pytest.mark.parametrize(
