@@ -13,6 +13,7 @@ from phylomc.mcmc.rounds import POLISH, RECOMPUTE, Run, optimise
 from phylomc.mcmc.scout import try_other_places
 from phylomc.mcmc.start import stretch
 from phylomc.models.transforms import log_scale_jacobian
+from phylomc.target.density import set_values
 from phylomc.tree.tree import half_edge_count
 
 POLISHED_ROUNDS = (1, 3, 9)
@@ -64,7 +65,7 @@ def _place_of(run: Run) -> _Place:
 def _go_to(run: Run, place: _Place) -> None:
     chain = run.chains[0]
     chain.state.tree.length[:] = place.length
-    chain.state.values[:] = chain.target.old_values[:] = place.values
+    set_values(chain.target, place.values)
     optimise(run, RECOMPUTE)
 
 

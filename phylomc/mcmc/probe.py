@@ -17,6 +17,7 @@ from phylomc.mcmc.soundness import require_sound
 from phylomc.mcmc.start import stretch
 from phylomc.mcmc.tuning import Tuning
 from phylomc.models.transforms import log_scale_jacobian
+from phylomc.target.density import set_values
 from phylomc.tree.linked import link, unlink
 from phylomc.tree.tree import Tree
 
@@ -49,7 +50,7 @@ class Probe:
             tree = link(Tree(state.parent[0], state.length[0].astype(np.float64)))
             stretch(self._problem, tree, 1.0)  # single precision may have rounded a length to 0, or past a bound
             own.tree.across[:], own.tree.length[:] = tree.across, tree.length
-        own.values[:] = self._chain.target.old_values[:] = state.values[0]
+        set_values(self._chain.target, state.values[0])
         self._run.is_started, self._run.recorder.count = False, 0
 
     @property

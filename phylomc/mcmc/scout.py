@@ -29,6 +29,7 @@ from phylomc.moves.adaptive.leap import LEAP
 from phylomc.moves.adaptive.peak_jump import PEAK_JUMP
 from phylomc.moves.adaptive.simplex_draw import SIMPLEX_DRAW
 from phylomc.moves.timed.jump import TIMED_JUMP
+from phylomc.target.density import set_values
 from phylomc.target.length_sets import copy_mean
 from phylomc.tree.linked import LinkedTree, unlink
 from phylomc.tree.parsimony import MOST_CHARACTERS
@@ -183,7 +184,7 @@ class Scout:
     def _goes_home(self, climb: int) -> bool:
         """Rather than spend every later climb on a poor peak of the parameters.
 
-        The climb after a scattered one goes on with its work, for `leap`; but no leap is accepted on a long alignment.
+        The climb after a scattered one goes on with its work, for `leap`; but long alignments' peaks need `peak_jump`.
         """
         goes_on = self._scatters(climb - 1) and self.problem.sites <= LEADING_SITES
         return not goes_on and len(self.home.values) > 0 and self.problem.can_be_polished
@@ -194,11 +195,11 @@ class Scout:
         tree, fresh = chain.state.tree, self._start_tree(climb, seed, rng)
         if self._scatters(climb):
             stretch(problem, fresh, LONGEST_STRETCH ** rng.random() if problem.model.parameters else 1.0)
-            chain.state.values[:] = chain.target.old_values[:] = start_values(problem, rng, JITTER)
+            set_values(chain.target, start_values(problem, rng, JITTER))
             self.run.tunings[0].tried[:] = 0  # so that its steps can grow again, for the long way back
         elif self._goes_home(climb):
             stretch(problem, fresh, float(self.home.length.sum()) / unlink(fresh).length.sum())
-            chain.state.values[:] = chain.target.old_values[:] = self.home.values[0]
+            set_values(chain.target, self.home.values[0])
         else:
             stretch(problem, fresh, tree.length.sum() / fresh.length.sum())
         if dating := problem.prior.dating:

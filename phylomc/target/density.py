@@ -81,6 +81,11 @@ def recompute(target: Target) -> None:
         target.log_reference = _log_reference(target, target.log_prior)
 
 
+def set_values(target: Target, values: Floats) -> None:
+    """From Python, and not as a proposal: no rejection may undo it. The densities must then be worked out again."""
+    target.state.values[:] = target.old_values[:] = values
+
+
 @kernel
 def measure_drift(target: Target) -> None:
     running = target.log_likelihood
